@@ -1,7 +1,7 @@
 """Which rules, branches and lines of scores a table of cases exercises."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from xshell.cases.columns import Cases
 from xshell.engines import verdict_engine
@@ -9,9 +9,11 @@ from xshell.evaluation.probes import Probes
 from xshell.findings import Value
 from xshell.knowledge.answers import Answers
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.statements import Points, Rule, RuleChain, Score, Statement
+from xshell.knowledge.statements import Ask, Condition, Points, Rule, RuleChain, Score, Statement, all_of
 from xshell.knowledge.writing import write_statement
 from xshell.readable import readable
+
+S = TypeVar("S", bound=Statement)
 
 
 class Line(NamedTuple):
@@ -42,40 +44,54 @@ def coverage(kb: KnowledgeBase, cases: Cases, backend: str | None = None) -> Cov
     lines = {name: (block, own) for block in kb.statements for name, own in probes.of_lines(block).items()}
     if not lines:
         return Coverage(0, [], [])
-    engine, goals = verdict_engine(probes.kb, backend), list(kb.conclusions)
-    fired: dict[str, list[tuple[Answers, dict[str, Value]]]] = {name: [] for name in lines}
+    switches = {id(own): f"{name} off" for name, (_, own) in lines.items()}
+    engine, switched = (
+        verdict_engine(probes.kb, backend),
+        verdict_engine(_with_switches(kb, switches), backend),
+    )
+    all_on, goals = dict.fromkeys(switches.values(), False), list(kb.conclusions)
+
+    def verdicts(answers: Answers) -> list[Value]:
+        return [finding.value for finding in switched.assess({**all_on, **answers}, goals).findings.values()]
+
+    fired, decisive = set[str](), set[str]()
     rows = (dict.fromkeys(kb.inputs) | cases.answers(case) for case in range(len(cases)))
     for answers in {tuple(engine.likeness(*pair) for pair in row.items()): row for row in rows}.values():
-        findings = engine.assess(answers, [*goals, *lines]).findings
-        case = answers, {goal: findings[goal].value for goal in goals}
-        for name in (name for name in lines if (findings[name].range or [findings[name].value])[0]):
-            fired[name].append(case)
-    idle = [
-        name
-        for name in lines
-        if fired[name] and not _decides(_without(kb, *lines[name]), backend, fired[name])
-    ]
-    unfired = [_line(*lines[name]) for name in lines if not fired[name]]
-    return Coverage(len(lines), unfired, [_line(*lines[name]) for name in idle])
+        findings, with_all = engine.assess(answers, list(lines)).findings, verdicts(answers)
+        firing = {name for name, finding in findings.items() if (finding.range or [finding.value])[0]}
+        fired |= firing
+        decisive |= {
+            name for name in firing - decisive if verdicts(answers | {f"{name} off": True}) != with_all
+        }
+    idle = fired - decisive
+    unfired = [_line(*lines[name]) for name in lines if name not in fired]
+    return Coverage(len(lines), unfired, [_line(*lines[name]) for name in lines if name in idle])
 
 
-def _decides(rest: KnowledgeBase, backend: str | None, cases: list[tuple[Answers, dict[str, Value]]]) -> bool:
-    engine = verdict_engine(rest, backend)
-    return any(
-        finding.value != values[goal]
-        for answers, values in cases
-        for goal, finding in engine.assess(answers, list(values)).findings.items()
-    )
+def _with_switches(kb: KnowledgeBase, switches: dict[int, str]) -> KnowledgeBase:
+    """The knowledge base with an input for each line, by its `id`, that switches the line off.
 
+    One engine then serves for the removal of any line, where compiling one for each would take far longer.
+    """
 
-def _without(kb: KnowledgeBase, block: Statement, own: Rule | Points) -> KnowledgeBase:
-    rest: list[Statement] = []
-    if isinstance(block, Score):
-        rest = [replace(block, lines=tuple(line for line in block.lines if line is not own))]
-    elif isinstance(block, RuleChain) and block.branches[1:]:
-        rest = [replace(block, branches=tuple(rule for rule in block.branches if rule is not own))]
-    others = (statement for statement in kb.statements if statement is not block)
-    return KnowledgeBase((*others, *rest, *kb.intermediates.values()))  # which may have had no other rule
+    def switched(statement: S) -> S:
+        match statement:
+            case Rule(premise):
+                return replace(
+                    statement, premise=all_of(premise, Condition(switches[id(statement)], negated=True))
+                )
+            case RuleChain(branches):
+                return replace(statement, branches=tuple(map(switched, branches)))
+            case Score(lines=lines):  # cancelled, so that an unknown input still counts by its average
+                cancelling = (
+                    Points(-line.points, all_of(line.premise, Condition(switches[id(line)])))
+                    for line in lines
+                    if line.premise
+                )
+                return replace(statement, lines=(*lines, *cancelling))
+        return statement
+
+    return KnowledgeBase((*map(switched, kb.statements), *map(Ask, switches.values())))
 
 
 def _line(block: Statement, own: Rule | Points) -> Line:

@@ -21,7 +21,7 @@ from xshell.cases.columns import Cases
 from xshell.engines import verdict_engine
 from xshell.evaluation.changes import WORDING, Change, changes
 from xshell.evaluation.decide import decide
-from xshell.evaluation.joining import Joined, within_ranges
+from xshell.evaluation.joining import Joined, satisfying, within_ranges
 from xshell.evaluation.witnesses import Search, fewest, respelled
 from xshell.findings import Engine, Finding, Value, write_value
 from xshell.knowledge.answers import Answer, Answers, Selection
@@ -31,7 +31,7 @@ from xshell.knowledge.statements import Ask, Condition, Neuron, Premise, Term, a
 from xshell.neural.input_space import Box
 from xshell.neural.minimal_rules import minimal_rules
 from xshell.neural.network import Network
-from xshell.neural.proof import EXHAUSTIVE, THOROUGH, Budget, Claim, Undecided, find
+from xshell.neural.proof import EXHAUSTIVE, THOROUGH, Claim, Undecided
 from xshell.neural.reasons import Generaliser
 from xshell.readable import readable
 from xshell.text import listed, numeral
@@ -265,7 +265,7 @@ class _Comparison:
         joined, miter = self.joined, self.joined.flag(self._miter())
         shared = set(self.old.names.values()).intersection(self.new.names.values(), joined.cut_points())
         with suppress(Undecided):  # with what both share taken as given, the proof is small
-            if _found(joined.network([miter.name], shared, in_range=False), miter.name) is None:
+            if satisfying(joined.network([miter.name], shared, in_range=False), miter.name) is None:
                 return None
         goal = joined.consistent(miter).name
         network = joined.network([goal])
@@ -274,7 +274,7 @@ class _Comparison:
         if not suspects:  # in range, so there may be a proof
             network = joined.network([goal], in_range=False)
             with suppress(Undecided):
-                if (outside := _found(network, goal, work=PROOF_WORK)) is None:
+                if (outside := satisfying(network, goal, work=PROOF_WORK)) is None:
                     return None
                 suspects.append(joined.answers(network, outside))
         return suspects
@@ -307,18 +307,11 @@ def _typical(ask: Ask) -> list[Answer]:
     return [*options] or [ask.limits[0] if ask.range else True]
 
 
-def _found(
-    network: Network, goal: str, box: Box | None = None, work: float = THOROUGH, value: bool | str = True
-) -> Indices | None:
-    box = box or Box(network.space, {})
-    return find(Claim.of(network, goal, value).within(box), box, True, Budget(work))
-
-
 def _witnesses(network: Network, goal: str, conclusion: str) -> Iterator[Indices]:
     """Picks under which the miter is on: the shortest, where the cases are few enough to list them all."""
     space, claim, box = network.space, Claim.of(network, goal, True), within_ranges(network.space)
     with suppress(Undecided):
-        if (picks := _found(network, goal, box)) is not None:
+        if (picks := satisfying(network, goal, box)) is not None:
             yield picks
     if math.prod(space.sizes.tolist()) <= EXHAUSTIVE and not space.bare:
         for conjunction in minimal_rules(Generaliser.of(claim), 10 * MAX_CANDIDATES).conjunctions:
@@ -343,7 +336,7 @@ def _mixtures(network: Network, conclusion: str, box: Box) -> Indices:
     ]
     for value in () if variable.range else variable.options[:MAX_ANCHORS] or (True, False):
         with suppress(Undecided):
-            if (picks := _found(network, conclusion, box, value=value)) is not None:
+            if (picks := satisfying(network, conclusion, box, value=value)) is not None:
                 anchors.append(picks[:, None])
     samples = box.samples(count)
     ends = (np.hstack(anchors)[:, rng.integers(len(anchors), size=count)] for _ in range(2))

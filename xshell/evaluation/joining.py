@@ -42,6 +42,7 @@ from xshell.knowledge.statements import (
 )
 from xshell.neural.input_space import UNBOUNDED, Box, Input, Space
 from xshell.neural.network import Network
+from xshell.neural.proof import THOROUGH, Budget, Claim, find
 
 MAX_MONOMIALS = 400  # past which a product is not multiplied out
 MAX_POWER = 8  # likewise
@@ -247,6 +248,14 @@ class Joined:
                     answer = float(math.floor(answer))
                 answers[fold(ask.name)] = answer
         return answers
+
+
+def satisfying(
+    network: Network, goal: str, box: Box | None = None, work: float = THOROUGH, value: bool | str = True
+) -> Indices | None:
+    """Picks under which a goal has a value; None if there are none. Raises Undecided past the budget."""
+    box = box or Box(network.space, {})
+    return find(Claim.of(network, goal, value).within(box), box, True, Budget(work))
 
 
 def within_ranges(space: Space) -> Box:

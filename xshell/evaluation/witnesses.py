@@ -141,9 +141,11 @@ def _shortest(low: float, high: float) -> float | None:
 
 
 def fewest(answers: Answers, suffice: Callable[[Answers], bool]) -> dict[str, Answer]:
-    """Some of the answers that still suffice, dropping halves of them first and single ones last."""
+    """Some of the answers that still suffice, by delta debugging within MAX_WORK."""
     kept, waiting = dict(answers), [list(answers)]
-    while waiting:
+    for _ in range(MAX_WORK // (len(answers) or 1)):
+        if not waiting:
+            break
         names = waiting.pop()
         if suffice(rest := {name: answer for name, answer in kept.items() if name not in names}):
             kept = rest

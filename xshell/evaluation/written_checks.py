@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from xshell.engines import engine_for, verdict_engine
-from xshell.evaluation.joining import Joined, within_ranges
+from xshell.evaluation.joining import Joined, satisfying, within_ranges
 from xshell.evaluation.probes import Probes
 from xshell.evaluation.witnesses import Search, fewest, respelled
 from xshell.findings import Fault, Finding, Reason, verdict, write_value
@@ -30,8 +30,7 @@ from xshell.knowledge.statements import (
     names_read,
 )
 from xshell.knowledge.writing import write_premise
-from xshell.neural.input_space import Box
-from xshell.neural.proof import THOROUGH, Budget, Claim, Undecided, find
+from xshell.neural.proof import Undecided
 from xshell.text import decimal, listed, numeral
 
 
@@ -115,9 +114,8 @@ class WrittenChecks:
         """Answers under which a premise of the joined network seems to hold; None where it never does."""
         goal = self.joined.flag(premise).name
         network = self.joined.network([goal])
-        box = within_ranges(network.space) if in_range else Box(network.space, {})
         try:
-            picks = find(Claim.of(network, goal, True).within(box), box, True, Budget(THOROUGH))
+            picks = satisfying(network, goal, within_ranges(network.space) if in_range else None)
         except Undecided:
             return []
         return None if picks is None else [self.joined.answers(network, picks)]
