@@ -7,7 +7,7 @@ from tests.fuzzy.plain import TIPPER
 from xshell.engines import load
 from xshell.errors import XshellError
 from xshell.exchange.fis import read_fis, write_fis
-from xshell.exchange.fis.words import SHAPES
+from xshell.exchange.fis.reading import SHAPES
 from xshell.exchange.formats import cautions
 from xshell.fuzzy.system import System
 from xshell.knowledge.fuzzy_checks import PARAMETERS

@@ -40,26 +40,26 @@ STYLES = {
 def write_dot(kb: KnowledgeBase) -> str:
     graph = Graph(kb)
     weights = [abs(weight) for weight in map(_weight, graph.links) if weight is not None]
-    heaviest, is_labelled = max(weights, default=0) or 1, len(weights) <= MAX_LABELS
+    max_weight, is_labelled = max(weights, default=0) or 1, len(weights) <= MAX_LABELS
     unguarded = " ".join(f"n{graph.nodes[Name(name)]}" for name, ask in kb.inputs.items() if not ask.guard)
     # Curves find their way round the nodes of a rule base, but tangle where every input meets every neuron.
-    is_web = bool(kb.neurons or kb.scores) and not graph.rules
-    caption = 'tooltip="{}"' if not is_labelled else ON_THE_LINE if is_web else 'label="{}"'
-    turns: dict[Node, Iterator[int]] = defaultdict(count)
+    is_network = bool(kb.neurons or kb.scores) and not graph.rules
+    caption = 'tooltip="{}"' if not is_labelled else ON_THE_LINE if is_network else 'label="{}"'
+    counters: dict[Node, Iterator[int]] = defaultdict(count)
     lines = [
         f"graph [rankdir=LR, ranksep=0.4, fontname=Helvetica, labelloc=t, label={_label(kb.title)}];",
         "node [style=filled, fontname=Helvetica, fontsize=12];",
         "edge [fontname=Helvetica, fontsize=11, arrowsize=0.6, color=gray40];",
-        *([STRAIGHT.format(0.7 if is_labelled else 0.15)] if is_web else []),
+        *([STRAIGHT.format(0.7 if is_labelled else 0.15)] if is_network else []),
         *(_node(kb, graph, node) for node in graph.nodes),
         f"{{rank=source; {unguarded}}}",
-        *(_edge(graph, link, heaviest, caption, next(turns[link.source])) for link in graph.links),
+        *(_edge(graph, link, max_weight, caption, next(counters[link.source])) for link in graph.links),
     ]
     return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
 def _node(kb: KnowledgeBase, graph: Graph, node: Node) -> str:
-    """Nodes go by numbers, so that users' names are only ever labels."""
+    """A node's line. It is identified by number, so that users' names are only ever labels."""
     style, label, tooltip = _described(kb, graph, node)
     if len(_wrapped(label)) > MAX_LINES:
         tooltip = " ".join([*label, tooltip]).strip()
@@ -106,24 +106,24 @@ def _weight(link: Link) -> Decimal | None:
     return None if link.kind == "vote" and link.weight == 1 else link.weight
 
 
-def _edge(graph: Graph, link: Link, heaviest: Decimal | int, caption: str, turn: int) -> str:
-    """`turn` counts the links from one node, whose figures are staggered."""
-    looks = []
+def _edge(graph: Graph, link: Link, max_weight: Decimal | int, caption: str, index: int) -> str:
+    """A link's line. `index` is its place among those from its node, so that their labels are staggered."""
+    styles = []
     if (weight := _weight(link)) is not None:
-        looks += [f'color="{FOR if weight > 0 else AGAINST}"', *(["style=dashed"] if weight < 0 else [])]
-        looks += [f"penwidth={0.5 + 3 * float(abs(weight) / heaviest):.1f}"]
+        styles += [f'color="{FOR if weight > 0 else AGAINST}"', *(["style=dashed"] if weight < 0 else [])]
+        styles += [f"penwidth={0.5 + 3 * float(abs(weight) / max_weight):.1f}"]
         shown = f"{_figure(weight)} pt" if link.kind == "points" else _figure(weight)
-        looks += [caption.format(shown, 3 + 2.5 * (turn % 3))]
+        styles += [caption.format(shown, 3 + 2.5 * (index % 3))]
     if link.is_negated:
-        looks += [f'color="{AGAINST}"', "arrowhead=odot", "arrowsize=1"]
+        styles += [f'color="{AGAINST}"', "arrowhead=odot", "arrowsize=1"]
     if link.kind == "guard":
-        looks += ["style=dotted", 'label="asked if not"' if link.is_negated else 'label="asked if"']
+        styles += ["style=dotted", 'label="asked if not"' if link.is_negated else 'label="asked if"']
     if link.kind == "else":
-        looks += ["style=dotted", "label=ELSE", "constraint=false"]
+        styles += ["style=dotted", "label=ELSE", "constraint=false"]
     if link.kind == "required":
-        looks += ["penwidth=3", "label=REQUIRE"]
+        styles += ["penwidth=3", "label=REQUIRE"]
     ends = f"n{graph.nodes[link.source]} -> n{graph.nodes[link.target]}"
-    return f"{ends} [{', '.join(looks)}];" if looks else f"{ends};"
+    return f"{ends} [{', '.join(styles)}];" if styles else f"{ends};"
 
 
 def _figure(weight: Decimal | int) -> str:
@@ -140,7 +140,7 @@ def _label(*lines: str) -> str:
 
 
 def _tooltip(text: str) -> str:
-    """Graphviz undoes a tooltip's backslash escapes twice."""
+    """A tooltip's string, in which Graphviz undoes backslash escapes twice."""
     return _string(printable(text).replace("\\", "\\\\"))
 
 

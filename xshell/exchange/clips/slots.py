@@ -4,17 +4,18 @@ A slot is nil while its value is unknown. A premise's truth is 1, 0, or 0.5 whil
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from decimal import Decimal
 from textwrap import indent
 
-from xshell.exchange.names import unused
+from xshell.exchange import unique_name
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.spelling import quoted
 from xshell.knowledge.statements import OPPOSITES, Condition, Kind, Premise, Variable, without_outer_not
+from xshell.text import printable
 
 MULTISLOTS = ("fired", "assumes")
-OWN_WORDS = ("id", "case", "value", *MULTISLOTS)  # the slots and variables of every file
+RESERVED = ("id", "case", "value", *MULTISLOTS)  # the slots and variables of every file
 
 
 def number(value: Decimal | float) -> str:
@@ -34,9 +35,9 @@ def call(opening: str, arguments: Iterable[str]) -> str:
 class Slots:
     def __init__(self, kb: KnowledgeBase) -> None:
         self.kb = kb
-        self._taken = set(OWN_WORDS)
-        spelt_as_is_first = sorted(kb.variables, key=lambda name: _symbol(name) != name)
-        self.of = {name: self._new(name) for name in spelt_as_is_first}
+        self._taken = set(RESERVED)
+        valid_first = sorted(kb.variables, key=lambda name: _symbol(name) != name)
+        self.of = {name: self._new(name) for name in valid_first}
         self.guards = {name: self._new(f"{name}-applies") for name, ask in kb.inputs.items() if ask.guard}
         self.levels = {  # what a tanh or sigmoid neuron passes on, beside its verdict
             name: self._new(f"{name}-level")
@@ -45,16 +46,16 @@ class Slots:
         }
 
     def _new(self, name: str) -> str:
-        return unused(_symbol(name), self._taken)
+        return unique_name(_symbol(name), self._taken)
 
     def values(self, variable: Variable) -> list[str]:
-        """All that a slot other than a number's may hold, but nil."""
+        """The values of a yes/no or choice slot, other than nil."""
         if not variable.options:
             return ["TRUE", "FALSE"]
         return [*map(literal, variable.options), *([] if variable.name in self.kb.inputs else ["tie"])]
 
     def holding(self, condition: Condition) -> list[str]:
-        """Even a NOT lists its values, so that it never matches nil or a misspelt answer."""
+        """The values that meet a condition. A NOT lists them too, so as never to match nil."""
         named = [*map(literal, condition.values)] or ["TRUE"]
         if not condition.negated:
             return named
@@ -63,17 +64,17 @@ class Slots:
 
 
 def _symbol(name: str) -> str:
-    """A CLIPS symbol holds no spaces, quotes or brackets, and a variable starts with a letter."""
+    """A name as a CLIPS variable: with no spaces, quotes or brackets, and starting with a letter."""
     symbol = re.sub(r"[^\w*.-]+", "_", name)
     return symbol if symbol[0].isalpha() else f"x{symbol}"
 
 
-class Match:
-    """The left-hand side of one defrule, built up as its parts are written."""
+class Defrule:
+    """One defrule that fills a slot while it is nil. Its patterns grow as its parts are written."""
 
-    def __init__(self, slots: Slots, *unset: str) -> None:
-        self.slots = slots
-        self.constraints = dict.fromkeys(unset, "nil")
+    def __init__(self, slots: Slots, slot: str) -> None:
+        self.slots, self.slot = slots, slot
+        self.constraints = {slot: "nil"}
         self.bound: dict[str, None] = {}
         self.tests: list[str] = []
 
@@ -82,11 +83,13 @@ class Match:
         return f"?{slot}"
 
     def require(self, premise: Premise) -> None:
-        """By slot constraints as far as they reach, and else by a test."""
+        """Add a premise: as slot constraints where it can be, and else as a test."""
         if isinstance(premise, Condition):
-            if (slot := self.slots.of[premise.name]) not in self.constraints and self._constrain(
-                slot, premise
-            ):
+            slot = self.slots.of[premise.name]
+            if slot not in self.constraints and (constraint := self._constraint(slot, premise)):
+                self.constraints[slot] = constraint
+                if guard := self.slots.guards.get(premise.name):
+                    self.constraints[guard] = "TRUE"
                 return
         elif (junction := without_outer_not(premise)).operator == "AND":
             for part in junction.parts:
@@ -94,17 +97,10 @@ class Match:
             return
         self.tests.append(f"(= 1 {self.truth(premise)})")
 
-    def _constrain(self, slot: str, condition: Condition) -> bool:
+    def _constraint(self, slot: str, condition: Condition) -> str:
         if condition.comparison:
-            comparison = f"({_comparison(condition)} {self.variable(slot)} {number(condition.threshold)})"
-            self.constraints[slot] = f"~nil&:{comparison}"
-        elif values := self.slots.holding(condition):
-            self.constraints[slot] = "|".join(values)
-        else:
-            return False
-        if guard := self.slots.guards.get(condition.name):
-            self.constraints[guard] = "TRUE"
-        return True
+            return f"~nil&:({_comparison(condition)} {self.variable(slot)} {number(condition.threshold)})"
+        return "|".join(self.slots.holding(condition))
 
     def truth(self, premise: Premise) -> str:
         if isinstance(premise, Condition):
@@ -121,9 +117,15 @@ class Match:
             return f"(compared {variable} {_comparison(condition)} {number(condition.threshold)})"
         return f"(is {' '.join([variable, *self.slots.holding(condition)])})"
 
-    def lines(self) -> Iterator[str]:
-        yield call("?case <- (case", map(self._pattern, self.constraints | self.bound))
-        yield from (f"(test {test})" for test in self.tests)
+    def text(self, suffix: str, comment: str, *actions: str, is_late: bool = False) -> str:
+        """The whole defrule. A late one waits for the others, which only saves work."""
+        salience = ["(declare (salience -1))"] if is_late else []
+        case = call("?case <- (case", map(self._pattern, self.constraints | self.bound))
+        body = [*salience, case, *(f"(test {test})" for test in self.tests), "=>", *actions]
+        return call(f"(defrule {self.slot}{suffix} {quoted(printable(comment))}", body)
+
+    def setting(self, value: str) -> str:
+        return f"(modify ?case ({self.slot} {value}))"
 
     def _pattern(self, slot: str) -> str:
         variable = "" if slot not in self.bound else f"$?{slot}" if slot in MULTISLOTS else f"?{slot}"

@@ -6,17 +6,16 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from xshell.exchange.fis.sets import Pieces, with_pieces
-from xshell.exchange.fis.words import refusal
+from xshell.exchange.fis.adapting import FisSystem, refusal
 from xshell.fuzzy.membership import centre
-from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.fuzzy_checks import GRID_POINTS, operators
-from xshell.knowledge.statements import Conclude, Consequent, FuzzySet, Rule, Setting, Statement, Variable
+from xshell.knowledge.fuzzy_checks import GRID_POINTS
+from xshell.knowledge.statements import Consequent, FuzzySet, Variable
 from xshell.text import decimal, figure
 
 STEPS = GRID_POINTS - 1
 MAX_ERROR = 0.005  # of an output's range
 ROUNDING = 1e-9  # of a step
+TRIANGLE, RECTANGLE = ("triangle", (-1, 0, 1)), ("trapezoid", (-0.8, -0.7, 0.7, 0.8))  # corners, in steps
 
 
 class Layout(NamedTuple):
@@ -40,50 +39,35 @@ class Layout(NamedTuple):
         return places[0] >= 1 and places[-1] <= STEPS - 1 and (may_overlap or is_apart)
 
 
-def without_centres(kb: KnowledgeBase, notes: list[str]) -> KnowledgeBase:
-    """A triangle two steps wide has its exact area and centroid on any grid of that step.
+def replace_centres(system: FisSystem) -> None:
+    """Put narrow sets at the centres. A triangle two steps wide has its exact area and centroid on the grid.
 
-    Under max and sum, scaled triangles join as their strengths do. Under probor only rectangles do, and
-    those must stand on points of the grid.
+    Under max and sum, scaled triangles aggregate as their strengths do. Under probor only rectangles do,
+    and those must stand on points of the grid.
     """
-    if operators(kb)["defuzzifier"] != "centres":
-        return kb
-    uses = Counter(consequent for rule in kb.every(Rule) for consequent in rule.consequents)
-    aggregation = operators(kb)["aggregation"] if max(uses.values(), default=0) > 1 else "sum"
-    pieces: Pieces = {}
-    outputs = {}
-    for name, output in kb.conclusions.items():
-        if sets := [s for s in kb.sets.get(name, []) if Consequent(name, s.label) in uses]:
-            layout = _best_layout(output, [centre(s, *output.limits) for s in sets], aggregation, notes)
-            outputs[name] = replace(output, range=(decimal(layout.at(0)), decimal(layout.at(STEPS))))
-            for fuzzy_set, places in zip(sets, layout.places, strict=True):
-                narrow = [_narrow(fuzzy_set, layout, place, aggregation) for place in places]
-                pieces[Consequent(name, fuzzy_set.label)] = narrow
-    settings = {"defuzzifier": "centroid", "implication": "product", "aggregation": aggregation}
-    statements: list[Statement] = [Setting(key, value) for key, value in settings.items()]
-    for statement in kb.statements:
-        match statement:
-            case Setting(key) if key in settings:
-                pass
-            case FuzzySet(name) if name in outputs:
-                pass
-            case Conclude(name) if name in outputs:
-                statements.append(outputs[name])
-            case _:
-                statements.append(statement)
-    return with_pieces(KnowledgeBase(tuple(statements)), pieces)
+    uses = Counter(consequent for rule in system.rules for consequent in rule.consequents)
+    aggregation = system.operators["aggregation"] if max(uses.values(), default=0) > 1 else "sum"
+    system.operators |= {"defuzzifier": "centroid", "implication": "product", "aggregation": aggregation}
+    pieces = {}
+    for name, output in system.outputs.items():
+        if sets := [s for s in system.sets[name] if Consequent(name, s.label) in uses]:
+            layout = _best_layout(output, sets, aggregation, system.notes)
+            system.outputs[name] = replace(output, range=(decimal(layout.at(0)), decimal(layout.at(STEPS))))
+            system.sets[name] = []
+            for old, places in zip(sets, layout.places, strict=True):
+                pieces[Consequent(name, old.label)] = [_narrow(old, layout, at, aggregation) for at in places]
+    system.substitute(pieces)
 
 
 def _narrow(fuzzy_set: FuzzySet, layout: Layout, place: float, aggregation: str) -> FuzzySet:
-    """A rectangle covers one of MATLAB's points, and fuzzylite's on either side."""
-    shape, offsets = (
-        ("trapezoid", (-0.8, -0.7, 0.7, 0.8)) if aggregation == "probor" else ("triangle", (-1, 0, 1))
-    )
+    """A triangle, or a rectangle that covers one of MATLAB's points and fuzzylite's on either side."""
+    shape, offsets = RECTANGLE if aggregation == "probor" else TRIANGLE
     return replace(fuzzy_set, shape=shape, parameters=tuple(layout.at(place + offset) for offset in offsets))
 
 
-def _best_layout(output: Variable, centres: list[float], aggregation: str, notes: list[str]) -> Layout:
+def _best_layout(output: Variable, sets: list[FuzzySet], aggregation: str, notes: list[str]) -> Layout:
     low, high = output.limits
+    centres = [centre(fuzzy_set, low, high) for fuzzy_set in sets]
     for is_paired in (False, True):  # pairs double the rules, so they come second
         if aggregation != "sum" and len(centres) > STEPS // (4 if is_paired else 2):
             break
@@ -99,9 +83,8 @@ def _best_layout(output: Variable, centres: list[float], aggregation: str, notes
                 f"results {f'differ by at most {figure(error, 2)}' if error else 'are the same'}."
             )
             return best
-    raise refusal(
-        output.line, f"so many centres, or such close ones, for {output.name}. Try `use aggregation sum`"
-    )
+    what = f"so many centres, or such close ones, for {output.name}. Try `use aggregation sum`"
+    raise refusal((output.line, what))
 
 
 def _grids(low: float, high: float, centres: list[float]) -> Iterator[tuple[float, float]]:
@@ -114,15 +97,15 @@ def _grids(low: float, high: float, centres: list[float]) -> Iterator[tuple[floa
 
 def _places(centres: list[float], aggregation: str, is_paired: bool) -> list[list[float]]:
     """One place for each centre, or a free pair around it, which keeps close centres apart."""
-    parts = 2 if is_paired else 1
     if aggregation == "probor":
+        parts = 2 if is_paired else 1
         centres = [round(place * parts) / parts for place in centres]
     if not is_paired:
         return [[place] for place in centres]
     pairs: list[list[float]] = []
     for middle in centres:
-        reach = 1 + middle % 1 if aggregation == "probor" else 1
-        while any(abs(abs(place - middle) - reach) < 2 for pair in pairs for place in pair):
-            reach += 1
-        pairs.append([middle - reach, middle + reach])
+        offset = 1 + middle % 1 if aggregation == "probor" else 1
+        while any(abs(abs(place - middle) - offset) < 2 for pair in pairs for place in pair):
+            offset += 1
+        pairs.append([middle - offset, middle + offset])
     return pairs

@@ -1,192 +1,189 @@
 """Writing a fuzzy knowledge base as a MATLAB `.fis` file, or naming what that format cannot hold."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
 
-from xshell.errors import KnowledgeError, XshellError
-from xshell.exchange.fis.adapting import Adaptation, with_own_averages
-from xshell.exchange.fis.centres import without_centres
-from xshell.exchange.fis.sets import with_portable_sets
-from xshell.exchange.fis.words import METHODS, SHAPES, misfit
-from xshell.exchange.names import cleaned, portable_names
+from xshell.errors import XshellError
+from xshell.exchange.fis.adapting import FisSystem, refusal, separate_averages
+from xshell.exchange.fis.centres import replace_centres
+from xshell.exchange.fis.reading import METHODS, SHAPES
+from xshell.exchange.fis.sets import make_sets_portable
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.fuzzy_checks import operators
 from xshell.knowledge.statements import (
-    Condition,
     Consequent,
-    Kind,
+    Junction,
     Let,
     Premise,
     Rule,
     RuleChain,
-    Statement,
     Variable,
+    conditions,
     is_core,
     premises_of,
 )
 from xshell.knowledge.writing import write_premise
-from xshell.text import listed, numeral
+from xshell.text import listed, numeral, printable
 
 FUNCTIONS = {shape: function for function, shape in SHAPES.items()}
-
-
-class Unwritable(Exception):
-    """Something in a rule that a `.fis` file cannot hold."""
+# fuzzylite rebuilds each rule as a sentence, in which these are keywords, hedges and functions.
+RESERVED = re.compile(
+    r"|if|is|then|and|or|with|any|extremely|not|seldom|somewhat|very|f?abs|a?(?:cos|sin|tan)h?|atan2"
+    r"|ceil|floor|round|exp|log|log10|log1p|pow|sqrt|fmod|min|max|[gl][te]|n?eq"
+)
 
 
 def write_fis(kb: KnowledgeBase) -> str:
-    return "\n\n".join("\n".join(section) for section in _restated(kb, []).sections()) + "\n"
+    return "\n".join(_Writer(_restated(kb)).lines()) + "\n"
 
 
 def fis_notes(kb: KnowledgeBase) -> list[str]:
-    """What the `.fis` file states in another way than the knowledge base."""
-    notes: list[str] = []
-    names = _restated(kb, notes).names
+    """How the `.fis` file states things differently from the knowledge base."""
+    system = _restated(kb)
+    names = _portable_names(system.inputs | system.outputs)
     if renamed := [f"{name} as {spelling}" for name, spelling in names.items() if name != spelling]:
-        notes.append(f"So that fuzzylite reads every name, the file has {listed(renamed)}.")
-    return notes
+        system.notes.append(f"So that fuzzylite reads every name, the file has {listed(renamed)}.")
+    return system.notes
 
 
-def _restated(kb: KnowledgeBase, notes: list[str]) -> "_Writer":
+def _restated(kb: KnowledgeBase) -> FisSystem:
     if kb.model == "neural":
         raise XshellError(
             "A .fis file holds a fuzzy system, and this is a neural one. Export it as .clp or .dot."
         )
-    if unwritable := [misfit(s.line, what) for s in kb.statements if (what := _beyond_fis(s))]:
-        raise KnowledgeError(unwritable)
-    adaptation = Adaptation(kb.core)
-    notes += adaptation.notes
-    # Every line that cannot be written is named at once, before the steps that rely on there being none.
-    if misfits := _Writer(adaptation.kb).misfits:
-        raise KnowledgeError([misfit(line, what) for line, what in misfits])
-    return _Writer(with_portable_sets(without_centres(with_own_averages(adaptation.kb), notes)))
+    if causes := list(_unwritable_statements(kb)):
+        raise refusal(*causes)
+    system = FisSystem(kb.core)
+    faults = ((rule.line, what) for rule in system.rules if (what := _rule_fault(rule, system.inputs)))
+    if causes := list(_unwritable_variables(system)) or list(faults):
+        raise refusal(*causes)
+    separate_averages(system)
+    if system.operators["defuzzifier"] == "centres":
+        replace_centres(system)
+    make_sets_portable(system)
+    return system
 
 
-def _beyond_fis(statement: Statement) -> str:
-    match statement:
-        case Let(name):
-            return f"the formula `let {name}`"
-        case RuleChain(_, is_required):
-            return "`REQUIRE`" if is_required else "`ELSE IF`"
-        case Variable(name, is_any_of=True):
-            return f"the `any of` question {name}"
-    return next((f"`{write_premise(p)}`" for p in premises_of(statement) if not is_core(p)), "")
+def _unwritable_statements(kb: KnowledgeBase) -> Iterator[tuple[int, str]]:
+    for statement in kb.statements:
+        match statement:
+            case Let(name):
+                yield statement.line, f"the formula `let {name}`"
+            case RuleChain(_, is_required):
+                yield statement.line, "`REQUIRE`" if is_required else "`ELSE IF`"
+            case Variable(name, is_any_of=True):
+                yield statement.line, f"the `any of` question {name}"
+            case _ if premise := next((p for p in premises_of(statement) if not is_core(p)), None):
+                yield statement.line, f"`{write_premise(premise)}`"
+
+
+def _unwritable_variables(system: FisSystem) -> Iterator[tuple[int, str]]:
+    if not system.inputs or not system.outputs:
+        yield 0, "a system with no input or no conclusion"
+    yield from ((ask.line, f"the guard on {name}") for name, ask in system.inputs.items() if ask.guard)
+    for name, variable in (system.kb.intermediates | system.outputs).items():
+        if not variable.range:
+            yield variable.line, f"the {'choice' if variable.options else 'yes/no'} conclusion {name}"
+
+
+def _rule_fault(rule: Rule, inputs: Collection[str]) -> str:
+    """What keeps a rule from being one operator, and at most one set for each input and output."""
+    junctions, seen = list(_junctions(rule.premise)), set()
+    if any(junction.negated for junction in junctions):
+        return "NOT before a bracket"
+    if len({junction.operator for junction in junctions}) > 1:
+        return "AND and OR in one rule. Give each side of the OR a rule of its own"
+    for condition in conditions(rule.premise):
+        if (name := condition.name) not in inputs:
+            return f"a rule that reads the conclusion {name}"
+        if condition.comparison:
+            return f"the comparison on {name}, only its sets"
+        if name in seen or len(condition.values) > 1:
+            return f"two conditions on {name} in one rule. Give each a rule of its own"
+        seen.add(name)
+    counts = Counter(consequent.name for consequent in rule.consequents)
+    return next((f"a rule that concludes {name} twice" for name in counts if counts[name] > 1), "")
+
+
+def _junctions(premise: Premise) -> Iterator[Junction]:
+    if isinstance(premise, Junction):
+        yield premise
+        yield from (junction for part in premise.parts for junction in _junctions(part))
 
 
 class _Writer:
-    def __init__(self, kb: KnowledgeBase) -> None:
-        self.kb, self.operators, self.names = kb, operators(kb), portable_names(kb.variables)
-        self.misfits = list(self._unwritable_variables())
-        self.functions: dict[str, dict[object, str]] = {name: {} for name in kb.variables}
-        for name, sets in kb.sets.items():
-            if name in kb.inputs or kb.model == "mamdani":
-                labels = portable_names([s.label for s in sets])
-                self.functions[name] = {
-                    s.label: _function(labels[s.label], FUNCTIONS[s.shape], s.parameters) for s in sets
-                }
-        self.numbers = {
-            name: {key: n for n, key in enumerate(known, 1)} for name, known in self.functions.items()
-        }
-        self.rules: list[str] = []
-        for rule in () if self.misfits else kb.every(Rule):
-            try:
-                self.rules.append(self._rule(rule))
-            except Unwritable as error:
-                self.misfits.append((rule.line, str(error)))
+    def __init__(self, system: FisSystem) -> None:
+        self.system, self.names = system, _portable_names(system.inputs | system.outputs)
+        # Each variable's membership functions, by label or by a formula's factors: their numbers and texts.
+        self.functions: dict[str, dict[object, tuple[int, str]]] = {name: {} for name in self.names}
+        for name in self.names if system.model == "mamdani" else system.inputs:
+            labels = _portable_names([s.label for s in system.sets[name]])
+            for number, s in enumerate(system.sets[name], 1):
+                self.functions[name][s.label] = number, _mf(labels[s.label], FUNCTIONS[s.shape], s.parameters)
 
-    def _unwritable_variables(self) -> Iterator[tuple[int, str]]:
-        kb = self.kb
-        if not kb.inputs or not kb.conclusions:
-            yield 0, "a system with no input or no conclusion"
-        for name, variable in kb.variables.items():
-            if variable.kind is not Kind.NUMBER:
-                kind = "choice" if variable.options else "yes/no"
-                yield variable.line, f"the {kind} conclusion {name}"
-            elif name in kb.inputs and kb.inputs[name].guard:
-                yield variable.line, f"the guard on {name}"
-
-    def sections(self) -> Iterator[list[str]]:
-        kb = self.kb
-        yield [
-            "[System]",
-            f"Name='{cleaned(kb.title or 'untitled')}'",
-            f"Type='{kb.model}'",
-            "Version=2.0",
-            f"NumInputs={len(kb.inputs)}",
-            f"NumOutputs={len(kb.conclusions)}",
-            f"NumRules={len(self.rules)}",
-            *(
-                f"{METHODS[key]}='{method.replace('product', 'prod')}'"
-                for key, method in self.operators.items()
-            ),
-        ]
-        for number, ask in enumerate(kb.inputs.values(), 1):
-            yield self._variable(f"[Input{number}]", ask)
-        for number, conclusion in enumerate(kb.conclusions.values(), 1):
-            yield self._variable(f"[Output{number}]", conclusion)
-        yield ["[Rules]", *self.rules]
-
-    def _variable(self, header: str, variable: Variable) -> list[str]:
-        functions = self.functions[variable.name].values()
-        return [
-            header,
-            f"Name='{self.names[variable.name]}'",
-            f"Range={_vector(variable.range or ())}",
-            f"NumMFs={len(functions)}",
-            *(f"MF{number}={function}" for number, function in enumerate(functions, 1)),
-        ]
+    def lines(self) -> Iterator[str]:
+        system = self.system
+        rules = list(map(self._rule, system.rules))  # first, since they add the formulas to `functions`
+        yield from ("[System]", f"Name='{_escaped(system.kb.title or 'untitled')}'", f"Type='{system.model}'")
+        yield from ("Version=2.0", f"NumInputs={len(system.inputs)}", f"NumOutputs={len(system.outputs)}")
+        yield f"NumRules={len(rules)}"
+        for key, method in system.operators.items():
+            yield f"{METHODS[key]}='{method.replace('product', 'prod')}'"
+        for role, variables in (("Input", system.inputs), ("Output", system.outputs)):
+            for number, (name, variable) in enumerate(variables.items(), 1):
+                yield from ("", f"[{role}{number}]", f"Name='{self.names[name]}'")
+                yield from (f"Range={_vector(variable.range or ())}", f"NumMFs={len(self.functions[name])}")
+                yield from (f"MF{index}={text}" for index, text in self.functions[name].values())
+        yield from ("", "[Rules]", *rules)
 
     def _rule(self, rule: Rule) -> str:
-        operator, conditions = self._flat(rule.premise)
-        chosen: dict[str, int] = {}
-        for condition in conditions:
-            name = condition.name
-            if name not in self.kb.inputs:
-                raise Unwritable(f"a rule that reads the conclusion {name}")
-            if condition.comparison:
-                raise Unwritable(f"the comparison on {name}, only its sets")
-            if name in chosen:
-                raise Unwritable(f"two conditions on {name} in one rule. Give each a rule of its own")
-            chosen[name] = self.numbers[name][condition.values[0]] * (-1 if condition.negated else 1)
-        premise = " ".join(str(chosen.get(name, 0)) for name in self.kb.inputs)
-        outputs: dict[str, int] = {}
-        for consequent in rule.consequents:
-            if consequent.name in outputs:
-                raise Unwritable(f"a rule that concludes {consequent.name} twice")
-            outputs[consequent.name] = self._number(consequent)
-        conclusions = " ".join(str(outputs.get(name, 0)) for name in self.kb.conclusions)
-        return f"{premise}, {conclusions} ({numeral(rule.strength)}) : {1 if operator == 'AND' else 2}"
-
-    def _flat(self, premise: Premise) -> tuple[str, list[Condition]]:
-        """The one operator of a premise and its conditions, each on one set."""
-        if isinstance(premise, Condition):
-            return "AND", [replace(premise, values=(value,)) for value in premise.values] or [premise]
-        if premise.negated:
-            raise Unwritable("NOT before a bracket")
-        flats = [self._flat(part) for part in premise.parts]
-        if any(len(parts) > 1 and operator != premise.operator for operator, parts in flats):
-            raise Unwritable("AND and OR in one rule. Give each side of the OR a rule of its own")
-        return premise.operator, [condition for _, parts in flats for condition in parts]
+        numbers = {consequent.name: self._number(consequent) for consequent in rule.consequents}
+        for condition in conditions(rule.premise):
+            number, _ = self.functions[condition.name][condition.values[0] if condition.values else "yes"]
+            numbers[condition.name] = -number if condition.negated else number
+        inputs = " ".join(str(numbers.get(name, 0)) for name in self.system.inputs)
+        outputs = " ".join(str(numbers.get(name, 0)) for name in self.system.outputs)
+        is_or = isinstance(rule.premise, Junction) and rule.premise.operator == "OR"
+        return f"{inputs}, {outputs} ({numeral(rule.strength)}) : {2 if is_or else 1}"
 
     def _number(self, consequent: Consequent) -> int:
-        numbers = self.numbers[consequent.name]
+        functions = self.functions[consequent.name]
         if not consequent.formula:
-            return numbers[consequent.value]
-        factors: dict[str | None, Decimal] = dict.fromkeys([*self.kb.inputs, None], Decimal(0))
+            return functions[consequent.value][0]
+        factors: dict[str | None, Decimal] = dict.fromkeys([*self.system.inputs, None], Decimal(0))
         for factor, source in consequent.formula:
             factors[source] += factor
-        key = tuple(factors.values())
-        if key not in numbers:
-            numbers[key] = len(numbers) + 1
-            kind, parameters = ("linear", key) if any(key[:-1]) else ("constant", key[-1:])
-            self.functions[consequent.name][key] = _function(f"mf{len(numbers)}", kind, parameters)
-        return numbers[key]
+        key, number = tuple(factors.values()), len(functions) + 1
+        kind, parameters = ("linear", key) if any(key[:-1]) else ("constant", key[-1:])
+        return functions.setdefault(key, (number, _mf(f"mf{number}", kind, parameters)))[0]
 
 
-def _function(label: str, kind: str, parameters: Iterable[Decimal | float]) -> str:
+def _mf(label: str, kind: str, parameters: Iterable[Decimal | float]) -> str:
     return f"'{label}':'{kind}',{_vector(parameters)}"
 
 
 def _vector(numbers: Iterable[Decimal | float]) -> str:
     return f"[{' '.join(map(numeral, numbers))}]"
+
+
+def _escaped(text: str) -> str:
+    """Without quotes, after which MATLAB evaluates a string, or signs at which fuzzylite splits a line."""
+    return re.sub(r"[=:#]|//", "_", printable(text).replace("'", "’"))
+
+
+def _portable_names(names: Collection[str]) -> dict[str, str]:
+    """Each name, numbered if it would be reserved or repeated once fuzzylite has dropped its signs."""
+    spellings, taken = {}, set[str]()
+    for name in sorted(names, key=lambda name: _as_read(name) != name):
+        spelling, number = _escaped(name), len(taken)
+        while _as_read(spelling) in taken or RESERVED.fullmatch(_as_read(spelling)):
+            number += 1
+            spelling = f"{_escaped(name)}_{number}"
+        taken.add(_as_read(spelling))
+        spellings[name] = spelling
+    return spellings
+
+
+def _as_read(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.]", "", name)
