@@ -1,7 +1,6 @@
 """Columns as exports hold them: read as a person would, and alike by the knowledge base learned from them."""
 
 import random
-from dataclasses import replace
 
 import pytest
 
@@ -193,7 +192,9 @@ def test_a_files_declarations_are_followed(table):
         3: Declared(Kind.NUMBER),
         4: Declared(role="ignored"),
     }
-    cases = guess_cases(replace(found, kinds=kinds))
+    for field in found.fields:
+        field.declared = kinds[field.place]
+    cases = guess_cases(found)
     assert [target.name for target in cases.targets] == ["kind"]
     assert cases.answers(0) == {"grade": "1", "ok": False, "step": 1}
     assert cases.inputs[0].variable.options == ("3", "2", "1")

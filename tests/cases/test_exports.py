@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.cases.rows import records
 from xshell import files
 from xshell.cases.header import Declared
 from xshell.cases.reading import Reading
@@ -42,15 +43,15 @@ EXPORTS = {
 @pytest.mark.parametrize("program", EXPORTS)
 def test_an_export_gives_its_cases_and_no_more(saved, program, expected):
     table = read_table(saved(EXPORTS[program]), expected=expected)
-    assert (table.header, list(table.records())) == (HEADER, CASES)
+    assert (table.header, records(table)) == (HEADER, CASES)
 
 
 @pytest.mark.parametrize("separator", ",;\t ")
 def test_the_row_names_of_r_are_set_aside(saved, separator):
     text = '"mass"|"colour"|"ripe"\n' + lines('"r{n}"|{}|"{}"|"{}"')
     table = read_table(path := saved(text.replace("|", separator)))
-    assert (table.header[1:], [case[1:] for case in table.records()]) == (HEADER, CASES)
-    assert table.kinds == {0: Declared(role="ignored")}
+    assert (table.header[1:], [case[1:] for case in records(table)]) == (HEADER, CASES)
+    assert [field.declared for field in table.fields] == [Declared(role="ignored"), None, None, None]
     with pytest.raises(XshellError, match="not plain CSV"):
         appended(path, {"mass": "1"})
 
@@ -62,13 +63,10 @@ def test_a_heading_left_out_is_not_taken_for_row_names(saved):
 
 def test_declared_kinds_are_kept(saved):
     colours = Declared(Kind.CHOICE, ("red", "pale green"))
-    assert read_table(saved(EXPORTS["ARFF"])).kinds[1] == colours
+    assert read_table(saved(EXPORTS["ARFF"])).fields[1].declared == colours
     ripe = Declared(Kind.CHOICE, ("no", "yes"), "target")
-    assert read_table(saved(EXPORTS["Orange in full"])).kinds == {
-        0: Declared(Kind.NUMBER),
-        1: colours,
-        2: ripe,
-    }
+    fields = read_table(saved(EXPORTS["Orange in full"])).fields
+    assert [field.declared for field in fields] == [Declared(Kind.NUMBER), colours, ripe]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +109,7 @@ def test_a_known_word_keeps_its_row(saved):
 @pytest.mark.parametrize("form", ["{},{},{}", '{} "{}" {}'])
 def test_with_no_header_every_row_is_a_case(saved, form):
     table = read_table(saved(lines(form)), Reading(has_header=False))
-    assert (table.header, list(table.records())) == (("column-1", "column-2", "column-3"), CASES)
+    assert (table.header, records(table)) == (("column-1", "column-2", "column-3"), CASES)
 
 
 @pytest.mark.parametrize(

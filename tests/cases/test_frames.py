@@ -74,6 +74,19 @@ def test_a_frame_learns_what_its_file_does(library, tmp_path):
     assert notices[: len(notices) // 2] == notices[len(notices) // 2 :] and "Set aside id" in notices[0]
 
 
+@pytest.mark.parametrize("library", [pd, pl])
+def test_an_any_of_question_may_have_several_columns(library):
+    numbered = {"sign 1": ["cough", "cough"], "sign 2": ["rash", "none"]}
+    for columns in ({"cough": [True, True], "rash": [True, False]}, numbered):
+        found = xshell.predict(KB, library.DataFrame(columns), notify=lambda _: None)
+        assert list(found["spotted"].values) == [True, False]
+
+
+def test_a_code_for_a_missing_number_is_not_learned_as_a_measurement():
+    frame = pd.DataFrame({"heat": [-999, *np.linspace(36, 41, 29)], "y": ["a"] * 15 + ["b"] * 15})
+    assert xshell.learn(frame, notify=lambda _: None).inputs["heat"].range == (36, 41)
+
+
 def test_categories_of_numbers_are_a_choice_in_their_order():
     grade = pd.Categorical([30, 10, 20] * 10, categories=[30, 20, 10])
     kb = xshell.learn(pd.DataFrame({"grade": grade, "y": ["a", "b", "b"] * 10}))

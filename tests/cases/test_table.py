@@ -4,6 +4,7 @@ import zipfile
 import openpyxl
 import pytest
 
+from tests.cases.rows import records
 from xshell import files
 from xshell.cases import table as tables
 from xshell.cases import workbook as workbooks
@@ -51,7 +52,7 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_a_table_reads_the_same_however_it_was_saved(saved, way, expected):
     table = read_table(saved(SAVED[way]), expected=expected)
-    assert (table.header, list(table.records())) == (("mass", "côté", "kind"), CELLS)
+    assert (table.header, records(table)) == (("mass", "côté", "kind"), CELLS)
 
 
 def test_rows_are_numbered_as_a_spreadsheet_does(saved):
@@ -112,7 +113,7 @@ def test_the_table_is_found_on_a_later_sheet(workbook):
     rows = [[], [None, "Survey"], [None, "mass", "ok"], [None, 4.0, True], [], [None, 0.1 + 0.2, "#DIV/0!"]]
     table = read_table(workbook(notes=[["Read me"], ["first"], ["or not"]], blank=[], cases=rows))
     assert (table.header, table.rows.tolist()) == (("mass", "ok"), [4, 6])
-    assert list(table.records()) == [("4", "TRUE"), ("0.3", "#DIV/0!")]
+    assert records(table) == [("4", "TRUE"), ("0.3", "#DIV/0!")]
 
 
 def test_expected_headings_choose_the_sheet(workbook):

@@ -4,6 +4,7 @@ import openpyxl
 import pytest
 
 import xshell
+from tests.cases.rows import records
 from xshell.cases.reading import Reading
 from xshell.cases.table import read_table
 from xshell.errors import XshellError
@@ -74,7 +75,7 @@ def ods(path):
 def test_cells_read_as_a_csv_would_hold_them(tmp_path, write):
     write(path := tmp_path / f"cases.{write.__name__}")
     table = read_table(path)
-    assert (list(table.records()), table.rows.tolist()) == (FORMATTED, [3, 4])
+    assert (records(table), table.rows.tolist()) == (FORMATTED, [3, 4])
     kb = xshell.read('ask share "In %?" from -100 to 100\nconclude high\nIF share > 70 THEN high\n')
     assert [decision.findings["high"].value for decision in xshell.decide(kb, path)] == [True, False]
 
@@ -83,7 +84,7 @@ def test_merged_titles_headings_and_banners_are_not_cases(workbook):
     rows = [["Survey"], ["id", "Signs"], [None, "cough", "rash"], ["Ward A"], [1, "no"], [2, "yes", "no"]]
     spans = ["A1:C1", "A2:A3", "B2:C2", "A4:C4", "B5:C5"]
     table = read_table(changed(workbook(cases=rows), lambda book: list(map(book.active.merge_cells, spans))))
-    assert (table.header, list(table.records())) == (
+    assert (table.header, records(table)) == (
         ("id", "cough", "rash"),
         [("1", "no", "no"), ("2", "yes", "no")],
     )

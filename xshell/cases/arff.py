@@ -2,21 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
-from xshell.cases.cells import shown
-from xshell.cases.header import LINE, Declared, Layout, Record
+from xshell.cases.cells import cited
+from xshell.cases.delimited import LINE
+from xshell.cases.header import Declared, Layout, Record
 from xshell.errors import XshellError
 from xshell.knowledge.statements import Kind
 from xshell.text import counted
 
-_START = re.compile(r"(?:\s|%[^\r\n]*)*+@(?:relation|attribute)\s", re.IGNORECASE)
+START = re.compile(r"(?:\s|%[^\r\n]*)*+@(?:relation|attribute)\s", re.IGNORECASE)
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|%.*|[{},]|[^\s{},%]+""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-
-
-def is_arff(text: str) -> bool:
-    return bool(_START.match(text))
 
 
 def layout(text: str, path: Path) -> Layout:
@@ -26,7 +24,7 @@ def layout(text: str, path: Path) -> Layout:
     for number, (keyword, *rest) in lines:
         if keyword.lower() == "@data" and names:
             body = ((row, _cells(tokens, kinds, f"{path}, row {row}")) for row, tokens in lines)
-            return Layout((number, names), body, kinds=dict(enumerate(kinds)))
+            return Layout(number, names, body, separator=",", declared=dict(enumerate(kinds)))
         if keyword.lower() == "@attribute":
             kinds.append(_declared(rest[1:], f"{path}, row {number}"))
             names.append(_unquoted(rest[0]))
@@ -46,16 +44,11 @@ def _unquoted(token: str) -> str:
 
 
 def _values(tokens: list[str]) -> list[str]:
-    """What commas separate or, where there are none, spaces."""
+    """The values between commas or, where there are none, between spaces."""
     if "," not in tokens:
         return list(map(_unquoted, tokens))
-    values: list[list[str]] = [[]]
-    for token in tokens:
-        if token == ",":
-            values.append([])
-        else:
-            values[-1].append(_unquoted(token))
-    return list(map(" ".join, values))
+    commas = [-1, *(place for place, token in enumerate(tokens) if token == ","), len(tokens)]
+    return [" ".join(map(_unquoted, tokens[left + 1 : right])) for left, right in pairwise(commas)]
 
 
 def _declared(tokens: list[str], place: str) -> Declared:
@@ -67,7 +60,7 @@ def _declared(tokens: list[str], place: str) -> Declared:
     if word in ("string", "date"):
         return Declared()
     kinds = "numeric, string, date or a list in braces"
-    raise XshellError(f"{place}: an attribute is {kinds}, not {shown(' '.join(tokens))}.")
+    raise XshellError(f"{place}: an attribute is {kinds}, not {cited(' '.join(tokens))}.")
 
 
 def _cells(tokens: list[str], kinds: list[Declared], place: str) -> list[str]:
@@ -82,7 +75,7 @@ def _cells(tokens: list[str], kinds: list[Declared], place: str) -> list[str]:
 
 
 def _sparse_cells(tokens: list[str], kinds: list[Declared], place: str) -> list[str]:
-    """A value that is left out is zero, or the first option."""
+    """The cells of a sparse row, in which a value that is left out is zero, or the first option."""
     cells = {str(index): next(iter(kind.options), "0") for index, kind in enumerate(kinds)}
     if len(tokens) % 2 or not cells.keys() >= set(tokens[::2]):
         raise XshellError(f"{place}: braces hold pairs of an attribute's number, from 0, and its value.")

@@ -1,4 +1,4 @@
-"""What the text of a cell stands for, and how to tell the user about some cells."""
+"""The text of cells: cleaning it, comparing it, and citing it in messages."""
 
 import re
 import unicodedata
@@ -24,25 +24,20 @@ TRUTHS = {
 MAX_NOTICES = 20
 
 _FORMULA = re.compile(r"""(?:^|(?<=;))(?=['" ]*[-+=@＝＋－＠].)""")
-_GUARD = re.compile(r"""(?:^|(?<=;))'(?=['" ]*[-+=@＝＋－＠].)""")
+_ESCAPE = re.compile(r"""(?:^|(?<=;))'(?=['" ]*[-+=@＝＋－＠].)""")
 _WIDTH_FORMS = re.compile("[\uff01-\uffee]+")
 _INVISIBLE = "\x00\x1a\u200b\u2060\ufeff"
-_UNTRIMMED = re.compile(f"[\\s'{_INVISIBLE}]")
+STRIPPABLE = re.compile(f"[\\s'{_INVISIBLE}]")  # text with none of these needs no `stripped`
 
 
-def is_trimmed(text: str) -> bool:
-    """Whether `trimmed` would leave every part of a text as it is."""
-    return not _UNTRIMMED.search(text)
-
-
-def trimmed(cell: str) -> str:
-    """Without the space around it, or the apostrophe that kept it from being a formula."""
+def stripped(cell: str) -> str:
+    """A cell without the space around it, or the apostrophe that `escaped` adds."""
     cell = cell.strip().strip(_INVISIBLE).strip()
-    return _GUARD.sub("", cell) if "'" in cell else cell
+    return _ESCAPE.sub("", cell) if "'" in cell else cell
 
 
-def guarded(cell: str) -> str:
-    """With an apostrophe wherever a formula could start, even if a spreadsheet splits at semicolons."""
+def escaped(cell: str) -> str:
+    """A cell with an apostrophe wherever a formula could start, even if it is split at semicolons."""
     return _FORMULA.sub("'", cell)
 
 
@@ -78,12 +73,12 @@ def loose(name: str) -> str:
 
 
 def means_unknown(cell: str) -> bool:
-    """Whether a cell that is not a value of its column says as much."""
+    """Whether a cell is blank, or says "don't know" in words."""
     return cell in BLANKS or folded(cell) in DONT_KNOW
 
 
-def is_gap(cell: str) -> bool:
-    """Whether a cell among numbers, or among yes and no, only marks their absence."""
+def is_missing(cell: str) -> bool:
+    """Whether a cell among numbers, or among yes and no, marks a missing value."""
     return means_unknown(cell) or bool(MISSING_MARK.fullmatch(cell)) or cell in ("-", "--", "–", "—", ".")
 
 
@@ -92,15 +87,16 @@ def by_case(cells: Iterable[str], labels: Mapping[str, Label]) -> dict[int, Labe
     return {case: labels[cell] for case, cell in enumerate(cells) if cell in labels} if labels else {}
 
 
-def shown(cell: str) -> str:
+def cited(cell: str) -> str:
+    """A cell in quotes, cut short when long."""
     text = one_line(cell[:200])
     return f'"{text[:37]}..."' if len(text) > 40 else f'"{text}"'
 
 
-def some(cells: Iterable[str]) -> str:
+def cited_few(cells: Iterable[str]) -> str:
     """The first few cells, in quotes."""
     cells = list(cells)
-    return listed([*map(shown, cells[:4]), *cells[4:]], most=4)
+    return listed([*map(cited, cells[:4]), *cells[4:]], most=4)
 
 
 def in_rows(rows: Sequence[int] | Indices) -> str:
@@ -109,6 +105,7 @@ def in_rows(rows: Sequence[int] | Indices) -> str:
     return ngettext("row {rows}", "rows {rows}", len(rows), rows=listed([*map(str, rows[:5]), *more]))
 
 
-def bounded(notices: Sequence[str]) -> tuple[str, ...]:
+def capped(notices: Sequence[str]) -> tuple[str, ...]:
+    """The first notices, and a count of the rest."""
     rest = len(notices) - MAX_NOTICES
     return (*notices[:MAX_NOTICES], f"There are {rest:,} more such notices.") if rest > 1 else tuple(notices)

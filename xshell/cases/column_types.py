@@ -13,21 +13,20 @@ from xshell.cases.cells import (
     BLANKS,
     MISSING_MARK,
     cased,
+    cited,
+    cited_few,
     folded,
     loose,
     one_line,
-    shown,
-    some,
     without_period,
 )
-from xshell.cases.header import Declared
-from xshell.cases.lists import OTHER, items, unsplit
-from xshell.cases.meanings import has_crosses, settle_zeros, ticks_notices, zero_is_unknown
-from xshell.cases.numerals import read_number, read_plain
+from xshell.cases.lists import OTHER, holds_lists, items, unsplit
+from xshell.cases.meanings import has_crosses, settle_zeros, zero_is_unknown
+from xshell.cases.numerals import read_number
 from xshell.cases.privacy import min_group
+from xshell.cases.profiling import MAX_OPTIONS, Profile
 from xshell.cases.scales import in_order
-from xshell.cases.screening import MAX_OPTIONS, Evidence
-from xshell.cases.table import Table
+from xshell.cases.table import Field, Table
 from xshell.errors import XshellError
 from xshell.knowledge.answers import BLANK_OPTION, Bound, Selection
 from xshell.knowledge.spelling import NUMBER
@@ -35,12 +34,11 @@ from xshell.knowledge.statements import Kind
 from xshell.text import counted, numeral
 
 MAX_FORCED_OPTIONS = 2000
-TOO_MANY = f"has over {MAX_OPTIONS} different values"
 PERIOD_RATIO = 3  # a value with a final period is a typo if it is so many times rarer than without
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class Typed:
     """A column as read for learning."""
 
     kind: Kind
@@ -48,18 +46,17 @@ class Profile:
     options: tuple[str, ...] = ()
     notices: list[str] = field(default_factory=list)
     unit: str = ""
-    screened: str = ""  # why it is set aside, whatever its values
-    yes_no: Evidence | None = None  # the cells of a yes/no column, whose zeros are settled later
-    bounds: Mapping[str, Bound] = field(default_factory=dict)  # by cell
+    rejection: str = ""  # why it is set aside, whatever its values
+    yes_no: Profile | None = None  # the cells of a yes/no column, whose zeros are settled later
+    labels: Mapping[str, Bound | Selection] = field(default_factory=dict)  # by cell
     merged: tuple[list[str], ...] = ()  # the cells of each option that has several spellings
-    selections: Mapping[str, Selection] = field(default_factory=dict)  # by cell
 
     @cached_property
-    def flaw(self) -> str:
+    def defect(self) -> str:
         """Why nothing can be learned from the column, if so."""
         known = self.values[~np.isnan(self.values)]
-        if self.screened or not len(known):
-            return self.screened or "is empty"
+        if self.rejection or not len(known):
+            return self.rejection or "is empty"
         if known.min() < known.max():
             return ""
         value = float(known[0])
@@ -82,38 +79,34 @@ class Profile:
         return replace(self, values=values, options=tuple(self.options[int(at)] for at in kept))
 
 
-def profile(column: Evidence, forced: Kind | None) -> Profile:
+def infer_type(column: Profile, forced: Kind | None) -> Typed:
     """A column read as the user says, else as its file declares, else as its cells suggest."""
-    if (numbers := column.table.numbers.get(column.place)) is not None:
-        return Profile(Kind.NUMBER, numbers)
     if forced is Kind.CHOICE:
         return _choice(column, is_forced=True)
-    if forced is Kind.ANY_OF:
-        return _any_of(column)
     if forced:
-        return _yes_no(column) if forced is Kind.YESNO else _numbers(column)
-    found = _recognised(column)
+        return {Kind.ANY_OF: _any_of, Kind.YESNO: _yes_no, Kind.NUMBER: _numbers}[forced](column)
+    found = _inferred(column)
     if found.kind is not Kind.NUMBER:
         return found
-    mend = f' If it is a measurement, add --as "{column.name}=number".'
-    return replace(found, values=column.without_sentinels(found.values, (), mend), notices=column.notices)
+    hint = f' If it is a measurement, add --as "{column.name}=number".'
+    return replace(found, values=column.without_sentinels(found.values, (), hint), notices=column.notices)
 
 
-def _recognised(column: Evidence) -> Profile:
-    declared = column.table.kinds.get(column.place, Declared())
-    if declared.role == "ignored" and not column.is_target:
+def _inferred(column: Profile) -> Typed:
+    kind, _, role = column.declared
+    if role == "ignored" and not column.is_target:
         return _set_aside(column, "is marked in the file as no input")
-    if declared.kind is Kind.ANY_OF:
+    if kind is Kind.ANY_OF:
         return _any_of(column)
-    if declared.kind is Kind.CHOICE:
+    if kind is Kind.CHOICE:
         return _yes_no(column) if column.holds_truths() and len(column.levels) < 3 else _choice(column)
-    values = read_plain(column.cells)  # fractions settle the matter, with no need to count the cells
+    values = column.field.as_floats()  # fractions settle the matter, with no need to count the cells
     if values is not None and np.any(values % 1 > 0) and not column.names_a_date:
-        return Profile(Kind.NUMBER, values)
-    return _numbers(column) if declared.kind else _guessed(column)
+        return Typed(Kind.NUMBER, values)
+    return _numbers(column) if kind else _guessed(column)
 
 
-def _guessed(column: Evidence) -> Profile:
+def _guessed(column: Profile) -> Typed:
     """The first type of column that fits."""
     if column.is_ticked:
         return _yes_no(column)
@@ -131,43 +124,45 @@ def _guessed(column: Evidence) -> Profile:
         return _set_aside(column, "holds identifiers")
     if column.is_numeric and not column.holds_codes():
         return _numbers(column)
-    if column.holds_lists():
+    if not column.is_target and holds_lists(column.counts):
         return _any_of(column)
-    if column.holds_names() or column.holds_too_many():
-        flaw = "holds names or identifiers" if column.holds_names() else TOO_MANY
-        return _set_aside(column, "holds free text" if column.is_wordy else flaw)
+    if (is_names := column.holds_names()) or len(column.values) > MAX_OPTIONS:
+        defect = "holds names or identifiers" if is_names else f"has over {MAX_OPTIONS} different values"
+        return _set_aside(column, "holds free text" if column.is_wordy else defect)
     return _labels(column, "codes") if column.holds_codes() else _choice(column)
 
 
-def _yes_no(column: Evidence) -> Profile:
+def _yes_no(column: Profile) -> Typed:
     truths = column.as_ticks() if column.is_ticked else column.as_truths()
     column.truths = {cell: value for cell, value in truths.items() if value in (-1, 0, 1)}
     return replace(_read(column, Kind.YESNO, column.truths, "yes or no"), yes_no=column)
 
 
-def _yes_or_blank(column: Evidence) -> Profile:
-    """A choice, since an empty cell of a yes/no question is don't know when the table is read again."""
+def _yes_or_blank(column: Profile) -> Typed:
+    """A choice of yes and blank. Under a yes/no question, `decide` would take a blank as don't know."""
     yes = _choice(column)
-    values = np.where([not cell for cell in column.cells], len(yes.options), yes.values)
+    values = np.where([not cell for cell in column.field.cells], len(yes.options), yes.values)
     notice = f"{column.name}: an empty cell is taken as no."
-    return Profile(Kind.CHOICE, values, (*yes.options, BLANK_OPTION), [notice])
+    return Typed(Kind.CHOICE, values, (*yes.options, BLANK_OPTION), [notice])
 
 
-def _numbers(column: Evidence) -> Profile:
+def _numbers(column: Profile) -> Typed:
+    if (plain := column.field.as_floats()) is not None:
+        return Typed(Kind.NUMBER, plain)
     values, unit, notices, bounds = column.numbers
     column.notices += notices
-    return replace(_read(column, Kind.NUMBER, values, "a number"), unit=unit, bounds=bounds)
+    return replace(_read(column, Kind.NUMBER, values, "a number"), unit=unit, labels=bounds)
 
 
-def _read(column: Evidence, kind: Kind, values: Mapping[str, float], wanted: str) -> Profile:
+def _read(column: Profile, kind: Kind, values: Mapping[str, float], wanted: str) -> Typed:
     if column.filled and not values:
-        held = some(column.words or column.numbers.values)
+        held = cited_few(column.words or column.numbers.values)
         raise XshellError(f"{column.table.path}: no cell of {column.name} is {wanted}. It holds {held}.")
     column.report_unread(values, f"not {wanted}")
-    return Profile(kind, column.encoded(values), notices=column.notices)
+    return Typed(kind, column.encoded(values), notices=column.notices)
 
 
-def _any_of(column: Evidence) -> Profile:
+def _any_of(column: Profile) -> Typed:
     """Lists of items. Those that too few cases have become `other`, so that no file names them."""
     if column.is_target:
         raise XshellError(
@@ -179,7 +174,7 @@ def _any_of(column: Evidence) -> Profile:
     for cell, found in lists.items():
         tally.update({folded(item): column.counts[cell] for item in found})
         spelled |= {folded(item): one_line(item) for item in found if folded(item) not in spelled}
-    common = [key for key, count in tally.most_common(MAX_OPTIONS) if count >= min_group(len(column.cells))]
+    common = [key for key, count in tally.most_common(MAX_OPTIONS) if count >= min_group(len(column.table))]
     if not common:
         return _set_aside(column, "lists no item that recurs")
     names = dict.fromkeys(tally, spelled.get(OTHER, OTHER)) | {key: spelled[key] for key in common}
@@ -187,33 +182,29 @@ def _any_of(column: Evidence) -> Profile:
     chosen = {cell: {names[folded(item)] for item in found} for cell, found in lists.items()}
     selections = {cell: Selection(o for o in options if o in own) for cell, own in chosen.items()}
     codes = {selection: code for code, selection in enumerate(dict.fromkeys(selections.values()))}
-    notices = (
-        []
-        if column.place in column.table.kinds
-        else [f'{column.name} holds lists. If each cell is one value, add --as "{column.name}=choice".']
-    )
+    guess = f'{column.name} holds lists. If each cell is one value, add --as "{column.name}=choice".'
+    notices = [] if column.field.declared else [guess]
     if rare := len(tally) - len(common):
         notices.append(f"{column.name}: `{OTHER}` stands for {counted(rare, 'rare item')}.")
     values = column.encoded({cell: codes[selection] for cell, selection in selections.items()})
-    return Profile(Kind.ANY_OF, values, options, notices, selections=selections)
+    return Typed(Kind.ANY_OF, values, options, notices, labels=selections)
 
 
-def _labels(column: Evidence, noun: str) -> Profile:
+def _labels(column: Profile, noun: str) -> Typed:
     """Numbers read as a choice."""
     found, name = _choice(column), column.name
     found.notices.append(f'{name} is taken as {noun}. For a quantity, add --as "{name}=number".')
     return found
 
 
-def _set_aside(column: Evidence, flaw: str) -> Profile:
+def _set_aside(column: Profile, defect: str) -> Typed:
     is_number = column.is_numeric and not (column.words or column.numbers.unit or column.holds_codes())
-    blanks = np.full(len(column.cells), np.nan)
-    return Profile(Kind.NUMBER if is_number else Kind.CHOICE, blanks, screened=flaw)
+    blanks = np.full(len(column.table), np.nan)
+    return Typed(Kind.NUMBER if is_number else Kind.CHOICE, blanks, rejection=defect)
 
 
-def _choice(column: Evidence, is_forced: bool = False) -> Profile:
-    name, counts = column.name, column.counts
-    declared = column.table.kinds.get(column.place, Declared()).options
+def _choice(column: Profile, is_forced: bool = False) -> Typed:
+    name, counts, declared = column.name, column.counts, column.declared.options
     marks = set() if is_forced else set(filter(MISSING_MARK.fullmatch, counts)).difference(declared)
     spellings = _spellings(column, BLANKS | marks)
     if (count := len(spellings)) > MAX_FORCED_OPTIONS:
@@ -225,12 +216,12 @@ def _choice(column: Evidence, is_forced: bool = False) -> Profile:
     tally = Counter({option: sum(counts[cell] for cell in cells) for option, cells in spellings.items()})
     for typo, meant in _typos(tally):
         place = column.where(spellings[typo])
-        notices.append(f"{place}: {shown(typo)} is a value of its own. Did you mean {shown(meant)}?")
+        notices.append(f"{place}: {cited(typo)} is a value of its own. Did you mean {cited(meant)}?")
     merged = tuple(cells for option, cells in spellings.items() if cells[1:] and not NUMBER.fullmatch(option))
-    return Profile(Kind.CHOICE, values, options, notices, merged=merged)
+    return Typed(Kind.CHOICE, values, options, notices, merged=merged)
 
 
-def _spellings(column: Evidence, skipped: Container[str]) -> dict[str, list[str]]:
+def _spellings(column: Profile, skipped: Container[str]) -> dict[str, list[str]]:
     """Each option with the cells that spell it: numbers first, then words in the order first seen."""
     numbers, counts = column.numbers, column.counts
     form = cased if column.table.reading.case == "keep" else folded
@@ -275,18 +266,19 @@ def _typos(tally: Counter[str]) -> list[tuple[str, str]]:
     return [(a, b) for a, b in pairs if 5 * tally[a] <= tally[b] and tally[a] < 3 and read_number(a) is None]
 
 
-def settle_truths(table: Table, profiles: dict[int, Profile], forced: Container[int]) -> list[str]:
+def settle_truths(table: Table, types: dict[Field, Typed], forced: Container[Field]) -> list[str]:
     """Give the zeros and blanks of the yes/no columns their meaning, in place, and return notices."""
-    columns = [found.yes_no for found in profiles.values() if found.yes_no]
+    columns = [found.yes_no for found in types.values() if found.yes_no]
     is_unknown, is_crossed = zero_is_unknown(table, columns), has_crosses(columns)
     for column in columns:
         # As yes/no, a column of 0 and 1 alone would lose every 0 to "don't know".
-        if is_unknown and set(column.truths.values()) == {0, 1} and column.place not in forced:
-            profiles[column.place] = _choice(Evidence(table, column.place))
+        if is_unknown and set(column.truths.values()) == {0, 1} and column.field not in forced:
+            types[column.field] = _choice(Profile(table, column.field))
         elif is_crossed and column.is_ticked and "" in column.truths:
-            profiles[column.place] = _yes_or_blank(column)
-    columns = [column for column in columns if profiles[column.place].yes_no]
-    notices = settle_zeros(columns, is_unknown)
+            types[column.field] = _yes_or_blank(column)
+    columns = [column for column in columns if types[column.field].yes_no]
+    ticked = [column for column in columns if column.is_ticked and not types[column.field].defect]
+    notices = settle_zeros(columns, is_unknown, ticked)
     for column in columns:
-        profiles[column.place] = replace(profiles[column.place], values=column.encoded(column.truths))
-    return notices + ticks_notices(c for c in columns if c.is_ticked and not profiles[c.place].flaw)
+        types[column.field] = replace(types[column.field], values=column.encoded(column.truths))
+    return notices

@@ -1,7 +1,7 @@
 """pandas and polars data frames, read by their columns' types. Neither is imported unless it is given."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,30 +11,31 @@ import numpy as np
 
 from xshell.arrays import Floats, Indices
 from xshell.cases.cells import in_rows, one_line
-from xshell.cases.columns import DataFrame
 from xshell.cases.header import Declared
-from xshell.cases.matching import match_columns
 from xshell.cases.reading import Reading
-from xshell.cases.table import MAX_COLUMNS, Table
+from xshell.cases.table import MAX_COLUMNS, Field, Table
 from xshell.errors import XshellError
 from xshell.knowledge.answers import MAX_NUMBER
-from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.spelling import fold
 from xshell.knowledge.statements import Kind
 from xshell.text import numeral
 
-SOURCE = Path("the cases")
 
+class Series(Field):
+    """One column of a frame. Its text is made only if it is needed."""
 
-class Series:
-    """One column of a frame."""
-
-    def __init__(self, name: object, values: Any) -> None:
-        self.name, self._values = one_line(str(name)), values
+    def __init__(self, name: object, place: int, values: Any) -> None:
+        self.name, self.place, self._values = one_line(str(name)) or f"column {place + 1}", place, values
         self._is_pandas = hasattr(values, "iloc")
+        self.declared = Declared()
+        if (categories := self.categories) is not None:
+            self.declared = Declared(Kind.CHOICE, tuple(map(word, categories)) or tuple(self.levels[0]))
 
     def __len__(self) -> int:
         return len(self._values)
+
+    def as_floats(self) -> Floats | None:
+        return self.numbers if self.is_number else super().as_floats()
 
     @property
     def is_number(self) -> bool:
@@ -78,7 +79,8 @@ class Series:
         places = [seen.setdefault(item, len(seen) - 1) if item == item else -1 for item in items]
         return [word(level) for level in list(seen)[1:]], np.array(places, np.intp)
 
-    def cells(self) -> list[str]:
+    @cached_property
+    def cells(self) -> list[str]:  # type: ignore[override]
         """Each row's word. A missing value is `?`, as an empty cell beside ticks would be a no."""
         words, places = self.levels
         cells: list[str] = np.array([*words, "?"], object)[places].tolist()
@@ -114,70 +116,36 @@ def columns_of(frame: Any) -> list[Series]:
     if frame.shape[1] > MAX_COLUMNS:
         raise XshellError(f"The frame has more than the limit of {MAX_COLUMNS:,} columns.")
     pairs = frame.items() if hasattr(frame, "iloc") else zip(frame.columns, frame.get_columns(), strict=True)
-    return [Series(name, values) for name, values in pairs]
+    return [Series(name, place, values) for place, (name, values) in enumerate(pairs)]
 
 
-def table_for(kb: KnowledgeBase, frame: DataFrame, reading: Reading) -> Table:
-    """A frame as a table to be matched to a knowledge base. Columns that it has no use for are not read."""
-    columns, variables = columns_of(frame), kb.inputs | kb.conclusions
-    empty = _table(columns, frame.shape[0], reading, lambda _: False, ())
-    kinds = {place: variables[name].kind for name, place in match_columns(kb, empty).items()}
-    return _table(columns, len(empty), reading, lambda place: kinds[place] is Kind.NUMBER, kinds)
-
-
-def table_to_learn(frame: DataFrame, reading: Reading, kinds: Mapping[str, str]) -> Table:
-    """A frame as a table to learn from. Whole numbers may be identifiers, classes or yes and no."""
-    columns, forced = columns_of(frame), {fold(name): kind for name, kind in kinds.items()}
-
-    def is_quantity(place: int) -> bool:
-        kind = forced.get(fold(columns[place].name))
-        return kind == Kind.NUMBER if kind else bool(np.any(columns[place].numbers % 1 > 0))
-
-    return _table(columns, frame.shape[0], reading, is_quantity, range(len(columns)))
-
-
-def _table(
-    columns: Sequence[Series],
-    count: int,
-    reading: Reading,
-    is_quantity: Callable[[int], bool],
-    used: Iterable[int],
-) -> Table:
-    header = tuple(column.name or f"column {place + 1}" for place, column in enumerate(columns))
-    if twice := next((name for name, own in Counter(map(fold, header)).items() if own > 1), None):
-        raise XshellError(f"Several columns of the frame are named {twice}. Rename or drop all but one.")
-    cells: list[list[str]] = [[] for _ in columns]
-    numbers, kinds = {}, dict.fromkeys(range(len(columns)), Declared())
-    for place in used:
-        column = columns[place]
-        if column.is_number and is_quantity(place):
-            numbers[place] = column.numbers
-            continue
-        cells[place] = column.cells()
-        if (categories := column.categories) is not None:
-            kinds[place] = Declared(Kind.CHOICE, tuple(map(word, categories)) or tuple(column.levels[0]))
-    rows, places = np.arange(1, count + 1), tuple(range(len(header)))
+def frame_table(frame: Any, reading: Reading) -> Table:
+    columns = columns_of(frame)
+    [(name, count)] = Counter(fold(column.name) for column in columns).most_common(1)
+    if count > 1:
+        raise XshellError(f"Several columns of the frame are named {name}. Rename or drop all but one.")
     reading = replace(reading, decimal=reading.decimal or "point")
-    return Table(
-        SOURCE, header, tuple(cells), rows, places, len(header), reading=reading, kinds=kinds, numbers=numbers
-    )
+    return Table(Path("the cases"), columns, np.arange(1, frame.shape[0] + 1), reading)
+
+
+def table_for(kb: object, frame: Any, reading: Reading) -> Table:
+    return frame_table(frame, reading)
+
+
+def table_to_learn(frame: Any, reading: Reading, kinds: object) -> Table:
+    return frame_table(frame, reading)
 
 
 def frame_like(frame: Any, columns: Mapping[str, Sequence[object]]) -> Any:
     """A frame of the same library, and in pandas with the same index. None is a missing value."""
-    if hasattr(frame, "iloc"):
-        import pandas
+    if not hasattr(frame, "iloc"):
+        import polars
 
-        return pandas.DataFrame(
-            {name: _pandas_array(own) for name, own in columns.items()}, index=frame.index
-        )
-    import polars
-
-    return polars.DataFrame(dict(columns))
-
-
-def _pandas_array(values: Sequence[object]) -> Any:
+        return polars.DataFrame(dict(columns))
     import pandas
 
-    is_truths = any(isinstance(value, bool) for value in values)
-    return pandas.array(values, "boolean") if is_truths else pandas.Series(values).array
+    arrays = {
+        name: pandas.Series(values, dtype="boolean" if bool in map(type, values) else None).array
+        for name, values in columns.items()
+    }
+    return pandas.DataFrame(arrays, index=frame.index)

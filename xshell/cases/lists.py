@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations, islice
+from itertools import chain, combinations, filterfalse, islice
 
-from xshell.cases.cells import TRUTHS, folded, is_gap, loose
+from xshell.cases.cells import TRUTHS, folded, is_missing, loose
 from xshell.cases.header import Declared
 from xshell.cases.numerals import read_measure
-from xshell.cases.table import Table
+from xshell.cases.table import Field, Table
 from xshell.knowledge.statements import Kind
 
 OTHER = "other"  # the option that stands for items too rare to name
@@ -30,17 +30,15 @@ def items(cell: str, whole: Container[str] = ()) -> list[str] | None:
     """The items of a cell, or None for a don't-know. What is in `whole`, folded, is never split."""
     if folded(cell) in whole:
         return [cell]
-    if is_gap(cell):
+    if is_missing(cell):
         return None
-    parts = (part.strip() for part in cell.split(";"))
-    found = (
-        item for part in parts for item in ([part] if folded(part) in whole else _between_commas(part, whole))
-    )
+    parts = map(str.strip, cell.split(";"))
+    found = chain(*([part] if folded(part) in whole else _between_commas(part, whole) for part in parts))
     return [item for item in found if item and (folded(item) in whole or folded(item) not in EMPTY_LISTS)]
 
 
 def _between_commas(text: str, whole: Container[str]) -> Iterator[str]:
-    """Commas in brackets or quotes, or within one of `whole`, separate nothing."""
+    """The items between commas. One in brackets or quotes, or within one of `whole`, separates nothing."""
     pieces = re.findall(r'(?:"[^"]*"|\([^()]*\)|[^,])+', text)
     while pieces:
         sizes = range(min(len(pieces), 5), 1, -1)
@@ -49,9 +47,8 @@ def _between_commas(text: str, whole: Container[str]) -> Iterator[str]:
         del pieces[:size]
 
 
-def unsplit(cells: Iterable[str]) -> set[str]:
-    """Where semicolons separate a column's items, these items, whose commas are their own."""
-    cells = list(cells)
+def unsplit(cells: Collection[str]) -> set[str]:
+    """The items that hold a comma, folded, if it is semicolons that separate a column's items."""
     if sum(";" in cell for cell in cells) <= sum("," in cell and ";" not in cell for cell in cells):
         return set()
     return {folded(part.strip()) for cell in cells if ";" in cell for part in cell.split(";") if "," in part}
@@ -84,84 +81,55 @@ def _are_words(vocabulary: set[str]) -> bool:
     return 2 * numbers < len(vocabulary) and not vocabulary <= TRUTHS.keys()
 
 
-def numbered_columns(table: Table) -> dict[str, list[int]]:
-    """By their common stem, the places of headings such as `Symptom_1` and `Symptom_2`."""
-    groups: dict[str, list[int]] = defaultdict(list)
+def numbered_columns(fields: Iterable[Field]) -> dict[str, list[Field]]:
+    """The columns with headings such as `Symptom_1` and `Symptom_2`, by their common stem."""
+    groups: dict[str, list[Field]] = defaultdict(list)
     stems: dict[str, str] = {}
-    for place, heading in enumerate(table.header):
-        if found := _NUMBERED.fullmatch(heading):
-            groups[stems.setdefault(loose(found[1]), found[1])].append(place)
-    return dict(groups)
+    for field in fields:
+        if found := _NUMBERED.fullmatch(field.name):
+            groups[stems.setdefault(loose(found[1]), found[1])].append(field)
+    return groups
 
 
-def joined(table: Table, places: Sequence[int]) -> list[str]:
-    """The cells of list columns as those of one column. A row with no item, or a `?`, is don't-know."""
-    rows = zip(*(table.columns[place] for place in places), strict=True)
-    return ["?" if "?" in row else "; ".join(cell for cell in row if not is_gap(cell)) for row in rows]
+def joined(name: str, fields: Sequence[Field]) -> Field:
+    """Columns of items as one column of lists. A row with no item, or a `?`, is don't-know."""
+    rows = zip(*(field.cells for field in fields), strict=True)
+    cells = ["?" if "?" in row else "; ".join(filterfalse(is_missing, row)) for row in rows]
+    return Field(name, fields[0].place, cells, Declared(Kind.ANY_OF))
 
 
-def merged(table: Table, places: Sequence[int], name: str, cells: list[str]) -> Table:
-    """With one `any of` column in place of several."""
-    first, kept = min(places), [p for p in range(len(table.header)) if p == min(places) or p not in places]
-    kinds = {**table.kinds, first: Declared(Kind.ANY_OF)}
-    return replace(
-        table,
-        header=tuple(name if p == first else table.header[p] for p in kept),
-        columns=tuple(cells if p == first else table.columns[p] for p in kept),
-        places=tuple(table.places[p] for p in kept),
-        kinds={new: kinds[old] for new, old in enumerate(kept) if old in kinds},
-        numbers={
-            new: table.numbers[old] for new, old in enumerate(kept) if old in table.numbers and old != first
-        },
-    )
-
-
-def with_lists_merged(table: Table, targets: Sequence[str], named: Iterable[str]) -> Table:
+def with_lists_joined(table: Table, targets: Sequence[str], named: Iterable[str]) -> Table:
     """With each set of numbered columns that list items in any order as one, unless one is `named`."""
-    named = [*named, *targets]
-    for stem in numbered_columns(table):
-        places, apart = numbered_columns(table)[stem], {p for name in named for p in table.find(name)}
-        target = next((p for name in targets for p in table.find(name)), len(table.header) - 1)
-        if not places[1:] or {target, *apart, *table.numbers}.intersection(places) or table.find(stem):
-            continue
-        if not _RANKED.search(stem) and _are_slots(table, places, table.columns[target]):
-            first, last = table.header[places[0]], table.header[places[-1]]
-            notice = (
-                f"{first} to {last} list items in any order, and are read as one question, {stem}. "
-                f'If their order matters, add --as "{first}=choice".'
+    target = next((field for name in targets for field in table.find(name)), table.fields[-1])
+    apart = {target, *(field for name in [*named, *targets] for field in table.find(name))}
+    fields, notices = set(table.fields), list(table.notices)
+    for stem, own in numbered_columns(table.fields).items():
+        is_free = len(own) > 1 and apart.isdisjoint(own) and not table.find(stem) and not _RANKED.search(stem)
+        if is_free and own[0].as_floats() is None and _are_unordered(own, target):
+            fields.difference_update(own)
+            fields.add(joined(stem, own))
+            notices.append(
+                f"{own[0].name} to {own[-1].name} list items in any order, and are read as one question, "
+                f'{stem}. If their order matters, add --as "{own[0].name}=choice".'
             )
-            table = replace(
-                merged(table, places, stem, joined(table, places)), notices=(*table.notices, notice)
-            )
-    return table
+    return replace(table, fields=sorted(fields, key=lambda field: field.place), notices=tuple(notices))
 
 
-def _are_slots(table: Table, places: Sequence[int], outcomes: Sequence[str]) -> bool:
+def _are_unordered(fields: Sequence[Field], target: Field) -> bool:
     """Whether columns share their items, hardly ever twice in a row, and their order has no effect."""
-    columns = [table.columns[place] for place in places]
-    forms = [{cell: folded(cell) for cell in set(cells) if not is_gap(cell)} for cells in columns]
-    sets = [set(own.values()) - EMPTY_LISTS for own in forms]
-    later = set[str]().union(*sets[1:])
-    if (
-        not later
-        or not _are_words(sets[0] | later)
-        or 3 * len(sets[0] & later) < min(len(sets[0]), len(later))
-    ):
+    cells = set[str]().union(*(field.cells for field in fields))
+    forms = {cell: folded(cell) for cell in cells if not is_missing(cell) and folded(cell) not in EMPTY_LISTS}
+    first, *others = ({forms[cell] for cell in forms.keys() & field.cells} for field in fields)
+    later = set[str]().union(*others)
+    if not later or not _are_words(first | later) or 3 * len(first & later) < min(len(first), len(later)):
         return False
-    rows = [
-        tuple(
-            own[cell]
-            for own, cell in zip(forms, row, strict=True)
-            if own.get(cell, "none") not in EMPTY_LISTS
-        )
-        for row in zip(*columns, strict=True)
-    ]
+    columns = (field.cells for field in fields)
+    rows = [tuple(forms[cell] for cell in row if cell in forms) for row in zip(*columns, strict=True)]
     several = [row for row in rows if row[1:]]
     if 20 * sum(len(set(row)) < len(row) for row in several) > len(several):
         return False
-    is_ragged = any(0 < len(row) < len(places) for row in rows)
-    effect = _order_effect(rows, outcomes or [""] * len(rows))
-    return is_ragged if effect is None else effect < ORDER_EFFECT
+    effect = _order_effect(rows, target.cells)
+    return any(0 < len(row) < len(fields) for row in rows) if effect is None else effect < ORDER_EFFECT
 
 
 def _order_effect(rows: Sequence[tuple[str, ...]], outcomes: Sequence[str]) -> float | None:

@@ -3,31 +3,30 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, islice, product
 from typing import Any
 
 import numpy as np
 
 from xshell.cases.cells import (
     TRUTHS,
-    bounded,
     by_case,
+    capped,
     cased,
+    cited,
     folded,
-    in_rows,
-    is_gap,
+    is_missing,
     loose,
     one_line,
-    shown,
     without_period,
 )
 from xshell.cases.columns import Cases, Column
-from xshell.cases.lists import OTHER, items, joined, merged, numbered_columns
-from xshell.cases.meanings import TextColumn, has_crosses, settle_zeros, ticks_notices, zero_is_unknown
-from xshell.cases.numerals import read_number, read_plain
+from xshell.cases.lists import OTHER, items, joined, numbered_columns
+from xshell.cases.meanings import TextColumn, has_crosses, settle_zeros, zero_is_unknown
+from xshell.cases.numerals import read_number
 from xshell.cases.reading import CHOICES, DEFAULT_READING, Reading
 from xshell.cases.selections import selection_column
-from xshell.cases.table import Source, Table, read_table
+from xshell.cases.table import Field, Source, Table, read_table
 from xshell.errors import XshellError
 from xshell.knowledge.answers import BLANK_OPTION, GRADES, Bound, Selection, spellings, stem
 from xshell.knowledge.base import KnowledgeBase
@@ -44,63 +43,49 @@ def read_cases(
     """The cases of a table. With `graded`, a yes/no cell may hold a grade between -1 and +1."""
     table = source if isinstance(source, Table) else read_table(source, reading, headings(kb))
     table = _as_learned(kb, table)
-    table = _with_lists(kb, table)
-    places = match_columns(kb, table)
-    if kb.inputs and not places.keys() & kb.inputs.keys():
+    fields, notices = _match_columns(kb, table), list(table.notices)
+    taken = set(fields.values())
+    spare = [field for field in table.fields if field not in taken]
+    for name, ask in kb.inputs.items():
+        if ask.is_any_of and name not in fields and (found := _spread_out(kb, table, ask, spare, notices)):
+            fields[name], parts = found
+            spare = [field for field in spare if field not in parts]
+    if kb.inputs and not fields.keys() & kb.inputs.keys():
         raise XshellError(
             f"{table.path}: no column is named after an input. It has {listed(table.header, most=6)}; "
             f"the inputs are {listed(kb.inputs, most=6)}. Put their names in the header."
         )
-    variables = {places[name]: v for name, v in (kb.inputs | kb.conclusions).items() if name in places}
-    yes_no = {p: _Matched(table, p, kb, v) for p, v in variables.items() if v.kind is Kind.YESNO}
-    notices = [*table.notices, *_absent(kb, table, places), *_read_truths(table, [*yes_no.values()], graded)]
+    notices += _absent([name for name in kb.inputs if name not in fields], [field.name for field in spare])
+    variables = [v for name, v in (kb.inputs | kb.conclusions).items() if name in fields]
+    yes_no = {v.name: _Matched(table, fields[v.name], kb, v) for v in variables if v.kind is Kind.YESNO}
+    notices += _read_truths(table, list(yes_no.values()), graded)
     columns = []
-    for place, variable in variables.items():
-        matched = yes_no.get(place) or _Matched(table, place, kb, variable)
+    for variable in variables:  # one at a time, since each holds a count of its cells
+        matched = yes_no.get(variable.name) or _Matched(table, fields[variable.name], kb, variable)
         columns.append(matched.column())
         notices += matched.notices
     inputs = tuple(column for column in columns if isinstance(column.variable, Ask))
-    targets = tuple(column for column in columns if not isinstance(column.variable, Ask))
-    return Cases(inputs, targets, table.rows, table.path.name, bounded(notices))
+    return Cases(inputs, tuple(columns[len(inputs) :]), table.rows, table.path.name, capped(notices))
 
 
-def _with_lists(kb: KnowledgeBase, table: Table) -> Table:
-    """With an `any of` question's numbered columns, or its yes/no column for each option, as one."""
-    for ask in (ask for ask in kb.inputs.values() if ask.is_any_of):
-        taken, names = match_columns(kb, table), [ask.name, *_aliases(kb, ask)]
-        if ask.name in taken:
-            continue
-        stems = {loose(name).removesuffix("s") for name in names}
-        numbered = (
-            own for stem, own in numbered_columns(table).items() if loose(stem).removesuffix("s") in stems
-        )
-        if places := [place for own in numbered for place in own if place not in taken.values()]:
-            table = merged(table, places, ask.name, joined(table, places))
-            continue
-        forms = ("{1}", "{0} {1}", "{0} has {1}", "{0} [{1}]")
-        headings = {
-            loose(f.format(name, word)): str(o)
-            for f in forms
-            for name in names
-            for word, o in spellings(kb, ask).items()
-        }
-        free = (place for place in range(len(table.header)) if place not in taken.values())
-        ticks = {headings[key]: place for place in free if (key := loose(table.header[place])) in headings}
-        if len(ticks) == len(ask.options):
-            table = _with_ticks_merged(kb, table, ask, ticks)
-    return table
-
-
-def _with_ticks_merged(kb: KnowledgeBase, table: Table, ask: Ask, places: dict[str, int]) -> Table:
-    """A row in which any option is a don't-know is one as a whole."""
-    columns = [_Matched(table, place, kb, Ask(option)) for option, place in places.items()]
-    notices = [
-        *_read_truths(table, columns, graded=False),
-        *(n for column in columns for n in column.notices),
-    ]
+def _spread_out(
+    kb: KnowledgeBase, table: Table, ask: Ask, spare: list[Field], notices: list[str]
+) -> tuple[Field, list[Field]] | None:
+    """An `any of` question's column and its parts: numbered columns, or a yes/no column for each option."""
+    names = [ask.name, *_aliases(kb, ask)]
+    stems, groups = {loose(name).removesuffix("s") for name in names}, numbered_columns(spare)
+    if parts := [f for own in groups if loose(own).removesuffix("s") in stems for f in groups[own]]:
+        return joined(ask.name, parts), parts
+    forms = product(("{1}", "{0} {1}", "{0} has {1}", "{0} [{1}]"), names, spellings(kb, ask).items())
+    options = {loose(form.format(name, word)): str(option) for form, name, (word, option) in forms}
+    ticks = {options[key]: field for field in spare if (key := loose(field.name)) in options}
+    if len(ticks) != len(ask.options):
+        return None
+    columns = [_Matched(table, field, kb, Ask(option)) for option, field in ticks.items()]
+    notices += _read_truths(table, columns, graded=False) + [n for column in columns for n in column.notices]
     values = np.transpose([column.column().values for column in columns])
-    cells = ["?" if np.isnan(row).any() else "; ".join(compress(places, row > 0)) or "[]" for row in values]
-    return replace(merged(table, [*places.values()], ask.name, cells), notices=(*table.notices, *notices))
+    cells = ["?" if np.isnan(row).any() else "; ".join(compress(ticks, row > 0)) or "[]" for row in values]
+    return Field(ask.name, 0, cells), list(ticks.values())
 
 
 def with_reading(kb: KnowledgeBase, table: Table) -> KnowledgeBase:
@@ -112,7 +97,7 @@ def with_reading(kb: KnowledgeBase, table: Table) -> KnowledgeBase:
 
 
 def _as_learned(kb: KnowledgeBase, table: Table) -> Table:
-    """A table of the recorded name is read as it was for learning, unless the user chooses otherwise."""
+    """A table with the --zero and --decimal recorded for its name, unless the user chose others."""
     for record, (name, value) in _records(table).items():
         if record in kb.every(Setting) and not getattr(table.reading, name):
             notices = (*table.notices, f"Read with --{name} {value}, as it was for `learn`.")
@@ -141,26 +126,24 @@ def _aliases(kb: KnowledgeBase, variable: Variable) -> list[str]:
     return [*words, *with_unit, *filter(None, [variable.text])]
 
 
-def match_columns(kb: KnowledgeBase, table: Table) -> dict[str, int]:
+def _match_columns(kb: KnowledgeBase, table: Table) -> dict[str, Field]:
     """The column of each input and conclusion that has one. Closer spellings are served first."""
     variables = (kb.inputs | kb.conclusions).values()
     names = [(variable.name, variable.name) for variable in variables]
     aliases = [(alias, variable.name) for variable in variables for alias in _aliases(kb, variable)]
-    places: dict[str, int] = {}
-    for words, form in ((names, folded), (aliases, folded), (names, loose), (aliases, loose)):
-        owners = _owners(words, form)
-        settled, taken = set(places), set(places.values())
-        for place, heading in enumerate(table.header):
-            name = owners.get(form(heading))
-            if name is None or name in settled or place in taken:
+    fields: dict[str, Field] = {}
+    for form, words in product((folded, loose), (names, aliases)):
+        owners, settled, taken = _owners(words, form), set(fields), set(fields.values())
+        for field in table.fields:
+            name = owners.get(form(field.name))
+            if name is None or name in settled or field in taken:
                 continue
-            first = places.setdefault(name, place)
-            if first != place and table.columns[first] != table.columns[place]:
+            if (first := fields.setdefault(name, field)) is not field and first.cells != field.cells:
                 raise XshellError(
-                    f"{table.path}: columns {table.places[first] + 1} and {table.places[place] + 1} both "
+                    f"{table.path}: columns {first.place + 1} and {field.place + 1} both "
                     f"stand for {name}, and they differ. Rename or remove one."
                 )
-    return places
+    return fields
 
 
 def _owners(words: Iterable[tuple[str, str]], form: Callable[[str], str]) -> dict[str, str]:
@@ -171,12 +154,10 @@ def _owners(words: Iterable[tuple[str, str]], form: Callable[[str], str]) -> dic
     return {key: names.pop() for key, names in owners.items() if len(names) == 1}
 
 
-def _absent(kb: KnowledgeBase, table: Table, places: dict[str, int]) -> list[str]:
-    missing = [name for name in kb.inputs if name not in places]
-    taken = set(places.values())
-    spare = [heading for place, heading in enumerate(table.header) if place not in taken]
-    hints = {name: hint for name in missing[: 4 * MAX_HINTS] if (hint := did_you_mean(name, spare))}
-    hints = dict(list(hints.items())[:MAX_HINTS])
+def _absent(missing: list[str], spare: list[str]) -> list[str]:
+    """Notices of the inputs with no column, with the nearest spare heading for the first few."""
+    tried = ((name, hint) for name in missing[: 4 * MAX_HINTS] if (hint := did_you_mean(name, spare)))
+    hints = dict(islice(tried, MAX_HINTS))
     groups = [*hints.items(), (listed(name for name in missing if name not in hints), "")]
     return [f"No column for {names}: taken as don't know.{hint}" for names, hint in groups if names]
 
@@ -184,8 +165,8 @@ def _absent(kb: KnowledgeBase, table: Table, places: dict[str, int]) -> list[str
 class _Matched(TextColumn):
     """A column and the input or conclusion that it stands for."""
 
-    def __init__(self, table: Table, place: int, kb: KnowledgeBase, variable: Variable) -> None:
-        super().__init__(table, place)
+    def __init__(self, table: Table, field: Field, kb: KnowledgeBase, variable: Variable) -> None:
+        super().__init__(table, field)
         self.variable, self.words = variable, spellings(kb, variable)
 
     def column(self) -> Column:
@@ -224,14 +205,14 @@ class _Matched(TextColumn):
         if owners := _owners(numerals, lambda word: str(read_number(word))):  # a spreadsheet's 4.0 is 4
             mark, _ = self.decimal_mark({cell: cell for cell in self.counts if cell not in found})
             found = {c: owners[n] for c in self.counts if (n := str(read_number(c, mark))) in owners} | found
-        stray = next((cell for cell in self.counts if cell not in found and not is_gap(cell)), "")
+        stray = next((cell for cell in self.counts if cell not in found and not is_missing(cell)), "")
         hint = did_you_mean(stray, options) or f" It may be {listed(options, 'or', most=6)}."
         self.report_unread(found, "not among its values", hint)
         places = {option: place for place, option in enumerate(options)}
         return {cell: places[option] for cell, option in found.items()}
 
     def _selections(self) -> Column:
-        """An item that is no option counts as `other` if that is one, or else its cell is don't-know."""
+        """Each cell's options. An unknown item is `other` if that is one, or else its cell is don't-know."""
         options, words = self.variable.options, {folded(word): option for word, option in self.words.items()}
         found, strays = {}, {}
         for cell in self.counts:
@@ -243,29 +224,28 @@ class _Matched(TextColumn):
         if strays:
             stray, fate = next(iter(strays.values())), f"`{OTHER}`" if OTHER in words else "don't know"
             self.notices.append(
-                f"{self.where(strays)}: {shown(stray)} is not among its options; taken as {fate}."
+                f"{self.where(strays)}: {cited(stray)} is not among its options; taken as {fate}."
                 f"{did_you_mean(stray, options)}"
             )
-        return selection_column(self.variable, list(map(found.get, self.cells)))
+        return selection_column(self.variable, list(map(found.get, self.field.cells)))
 
     def _numbers(self) -> Column:
-        variable, typed = self.variable, self.table.numbers.get(self.place)
-        plain = read_plain(self.cells) if typed is None else typed
+        variable, plain = self.variable, self.field.as_floats()
         found = self._spelled() if plain is None else Column(variable, plain)
         values = self.without_sentinels(found.values, variable.limits)
-        is_fraction = values % 1 > 0
-        is_fraction[list(found.labels)] = False
-        if variable.is_whole and isinstance(variable, Ask) and is_fraction.any():
-            rows, first = in_rows(self.table.rows[is_fraction]), numeral(float(values[is_fraction][0]))
-            self.notices.append(f"{self.name}, {rows}: {first} is not a whole number; taken as don't know.")
+        is_checked = np.full(len(values), isinstance(variable, Ask))
+        is_checked[list(found.labels)] = False
+        if variable.is_whole and (is_fraction := is_checked & (values % 1 > 0)).any():
+            first = numeral(float(values[is_fraction][0]))
+            self.notices.append(
+                f"{self.at(is_fraction)}: {first} is not a whole number; taken as don't know."
+            )
             values = np.where(is_fraction, np.nan, values)
-        is_outside = (values < variable.limits[0]) | (values > variable.limits[1])
-        is_outside[list(found.labels)] = False
-        if isinstance(variable, Ask) and len(outside := np.flatnonzero(is_outside)):
-            first, span = numeral(float(values[outside[0]])), " to ".join(map(numeral, variable.range or ()))
+        is_outside = is_checked & ((values < variable.limits[0]) | (values > variable.limits[1]))
+        if len(outside := values[is_outside]):
+            first, span = numeral(float(outside[0])), " to ".join(map(numeral, variable.range or ()))
             subject = f"{first} is" if len(outside) == 1 else f"numbers such as {first} are"
-            rows = in_rows(self.table.rows[outside])
-            self.notices.append(f"{self.name}, {rows}: {subject} outside {span}; used all the same.")
+            self.notices.append(f"{self.at(is_outside)}: {subject} outside {span}; used all the same.")
         return replace(found, values=values)
 
     def _spelled(self) -> Column:
@@ -280,10 +260,8 @@ class _Matched(TextColumn):
         sets = {folded(word): str(label) for word, label in self.words.items()}
         named = {c: sets[folded(c)] for c in self.counts if c not in values and folded(c) in sets}
         wanted = f"a number in {self.variable.unit}" if self.variable.unit else "a number"
-        self.report_unread(
-            values.keys() | named.keys(), f"not {wanted} or a set" if sets else f"not {wanted}"
-        )
-        labels = by_case(self.cells, {**named, **bounds} if isinstance(self.variable, Ask) else named)
+        self.report_unread(values.keys() | named, f"not {wanted} or a set" if sets else f"not {wanted}")
+        labels = by_case(self.field.cells, {**named, **bounds} if isinstance(self.variable, Ask) else named)
         return Column(self.variable, self.encoded(values), labels)
 
 
@@ -298,7 +276,7 @@ def _read_truths(table: Table, columns: list[_Matched], graded: bool) -> list[st
     for column in ticked:
         column.truths, column.notices = column.as_ticks(), []
         column.report_unread(column.truths, "no tick")
-    return settle_zeros(columns, zero_is_unknown(table, columns)) + ticks_notices(ticked)
+    return settle_zeros(columns, zero_is_unknown(table, columns), ticked)
 
 
 def _fraction(percentage: float) -> float:

@@ -9,8 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xshell.arrays import Floats
-from xshell.cases.cells import TICKS, TRUTHS, folded, in_rows, is_gap, means_unknown, some, without_period
+from xshell.arrays import Flags, Floats
+from xshell.cases.cells import (
+    TICKS,
+    TRUTHS,
+    cited_few,
+    folded,
+    in_rows,
+    is_missing,
+    means_unknown,
+    without_period,
+)
 from xshell.cases.numerals import (
     AMBIGUOUS,
     POINT_CURRENCIES,
@@ -23,7 +32,7 @@ from xshell.cases.numerals import (
     split_unit,
     value_within,
 )
-from xshell.cases.table import Table
+from xshell.cases.table import Field, Table
 from xshell.errors import XshellError
 from xshell.knowledge.answers import Bound
 from xshell.text import listed, numeral
@@ -44,33 +53,35 @@ class Numbers(NamedTuple):
 class TextColumn:
     """One column of a table, the ways to read its cells, and the notices that reading them has raised."""
 
-    def __init__(self, table: Table, place: int) -> None:
-        self.table, self.place = table, place
-        self.name, self.cells = table.header[place], table.columns[place]
+    def __init__(self, table: Table, field: Field) -> None:
+        self.table, self.field, self.name = table, field, field.name
         self.notices: list[str] = []
         self.truths: dict[str, float] = {}  # by cell, if it is read as yes/no
 
     @cached_property
     def counts(self) -> Counter[str]:
-        return Counter(self.cells)
+        return Counter(self.field.cells)
+
+    def at(self, rows: Flags) -> str:
+        """The column's name and these rows, for a message."""
+        return f"{self.name}, {in_rows(self.table.rows[rows])}"
 
     def where(self, cells: Iterable[str]) -> str:
         """The column's name, and the rows in which it holds these cells."""
-        is_among = np.fromiter(map(set(cells).__contains__, self.cells), np.bool_, len(self.cells))
-        return f"{self.name}, {in_rows(self.table.rows[is_among])}"
+        return self.at(np.fromiter(map(set(cells).__contains__, self.field.cells), np.bool_))
 
     def encoded(self, values: Mapping[str, float]) -> Floats:
         """Each cell's value, NaN where it has none."""
-        return np.array(list(map(values.get, self.cells)), dtype=np.float64)
+        return np.array(list(map(values.get, self.field.cells)), dtype=np.float64)
 
-    def report_unread(self, read: Container[str], cause: str, mend: str = "") -> None:
+    def report_unread(self, read: Container[str], cause: str, hint: str = "") -> None:
         """Note the cells that were not `read` and do not say "don't know"."""
         strays = [cell for cell in self.counts if cell not in read and not means_unknown(cell)]
-        if gaps := list(filter(is_gap, strays)):
-            self.notices.append(f"{self.where(gaps)}: {some(gaps)} taken as don't know.")
-        if words := list(filterfalse(is_gap, strays)):
-            claim = f"{some(words)} {'are' if words[1:] else 'is'} {cause}"
-            self.notices.append(f"{self.where(words)}: {claim}; taken as don't know.{mend}")
+        if gaps := list(filter(is_missing, strays)):
+            self.notices.append(f"{self.where(gaps)}: {cited_few(gaps)} taken as don't know.")
+        if words := list(filterfalse(is_missing, strays)):
+            claim = f"{cited_few(words)} {'are' if words[1:] else 'is'} {cause}"
+            self.notices.append(f"{self.where(words)}: {claim}; taken as don't know.{hint}")
 
     def as_numbers(self, about: str | None = None, declared: str = "") -> Numbers:
         """Numbers and bounds. The one unit is dropped if it is a sign or a word of `about`, the question.
@@ -106,7 +117,7 @@ class TextColumn:
         bounds = {c: Bound(sign, values[c]) for c, sign in comparisons.items() if sign and c in values}
         values |= {cell: value_within(bound) for cell, bound in bounds.items()}
         if unit:
-            notices.append(f"{self.name}: the numbers are read without {some([unit])}.")
+            notices.append(f"{self.name}: the numbers are read without {cited_few([unit])}.")
         return Numbers(values, unit, notices, bounds)
 
     def decimal_mark(self, numerals: Mapping[str, str], unit: str = "") -> tuple[str, list[str]]:
@@ -137,27 +148,27 @@ class TextColumn:
         notice = f"{place}: {text} is read as {reading}, and its like in the same way."
         return mark, [notice] if written == "," else []
 
-    def without_sentinels(self, values: Floats, span: Collection[float] = (), mend: str = "") -> Floats:
+    def without_sentinels(self, values: Floats, span: Collection[float] = (), hint: str = "") -> Floats:
         """The column's numbers with NaN for codes such as -999, which are noted."""
         if not (codes := sentinels(values, span)):
             return values
         coded = np.isin(values, codes)
         self.notices.append(
-            f"{self.name}, {in_rows(self.table.rows[coded])}: {listed(map(numeral, codes))} taken as "
-            f"a code for don't know, being far from any other value.{mend}"
+            f"{self.at(coded)}: {listed(map(numeral, codes))} taken as a code for don't know, "
+            f"being far from any other value.{hint}"
         )
         return np.where(coded, np.nan, values)
 
     @cached_property
     def is_ticked(self) -> bool:
         """Whether it holds ticks such as `x`, and no other value."""
-        filled = filterfalse(is_gap, self.counts)
+        filled = filterfalse(is_missing, self.counts)
         return folded(next(filled, "")) in TICKS and all(folded(cell) in TICKS for cell in filled)
 
     def as_ticks(self) -> dict[str, float]:
         """A tick is yes, and an empty cell or a dash is no."""
-        values = {cell: 1.0 if folded(cell) in TICKS else -1.0 for cell in self.counts}
-        return {cell: value for cell, value in values.items() if value > 0 or not cell.strip("-–—")}
+        blanks = {cell: -1.0 for cell in self.counts if not cell.strip("-–—")}
+        return blanks | {cell: 1.0 for cell in self.counts if folded(cell) in TICKS}
 
     def as_truths(self, words: Mapping[str, float] = TRUTHS) -> dict[str, float]:
         return {cell: value for cell in self.counts if (value := read_truth(cell, words)) is not None}
@@ -189,7 +200,7 @@ def _look_grouped(numerals: Iterable[str]) -> bool:
 
 
 def read_truth(cell: str, words: Mapping[str, float] = TRUTHS) -> float | None:
-    """A word, or a number from -1 to +1. A 0 stays 0 here: its meaning depends on the whole table."""
+    """A cell's truth, from -1 to +1, if it has one. A 0 stays 0: its meaning depends on the table."""
     number = read_number(cell, "," if "," in cell else ".")
     value = words.get(folded(cell), words.get(without_period(folded(cell)), number))
     return value if value is not None and abs(value) <= 1 else None
@@ -199,7 +210,7 @@ def has_crosses(columns: Iterable[TextColumn]) -> bool:
     """Whether some column sets a mark for no against its ticks, so that an empty cell is neither."""
     return any(
         any(folded(cell) in TICKS for cell in column.truths)
-        and any(value == -1 and not is_gap(cell) for cell, value in column.truths.items())
+        and any(value == -1 and not is_missing(cell) for cell, value in column.truths.items())
         for column in columns
     )
 
@@ -222,16 +233,17 @@ def zero_is_unknown(table: Table, columns: Sequence[TextColumn]) -> bool:
     return bool(signed)
 
 
-def settle_zeros(columns: Sequence[TextColumn], is_unknown: bool) -> list[str]:
-    """Make each 0 a no or a don't-know, in place, with a notice if the latter is presumed."""
-    presumed = (c.where(c.zeros) for c in columns if c.zeros and is_unknown and not c.table.reading.zero)
-    place = next(presumed, "")
+def settle_zeros(columns: Sequence[TextColumn], is_unknown: bool, ticked: Iterable[TextColumn]) -> list[str]:
+    """Make each 0 a no or a don't-know, in place. Returns notices of what is presumed for zeros and ticks."""
+    notices = []
+    first = next((column for column in columns if column.zeros), None)
+    if first and is_unknown and not first.table.reading.zero:
+        notices.append(
+            f"Yes/no columns hold -1 or +1, so a 0 in them is don't know (as in {first.where(first.zeros)}). "
+            "If it is no, add --zero no."
+        )
     for column in columns:
         column.truths |= dict.fromkeys(column.zeros, np.nan if is_unknown else -1.0)
-    notice = f"Yes/no columns hold -1 or +1, so a 0 in them is don't know (as in {place})."
-    return [f"{notice} If it is no, add --zero no."] if place else []
-
-
-def ticks_notices(columns: Iterable[TextColumn]) -> list[str]:
-    names = listed((column.name for column in columns), most=6)
-    return [f"In {names}, a tick is yes and an empty cell is no."] if names else []
+    if names := listed((column.name for column in ticked), most=6):
+        notices.append(f"In {names}, a tick is yes and an empty cell is no.")
+    return notices

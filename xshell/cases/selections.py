@@ -26,7 +26,7 @@ Members = Mapping[str, tuple[str, str]]  # by a yes/no input's name, its questio
 
 
 def selection_column(variable: Variable, answers: Sequence[object]) -> Column:
-    """The selections are its labels. Its values are codes, equal where the selections are."""
+    """A column whose labels are the selections, and whose values are codes, equal where those are."""
     labels = {case: answer for case, answer in enumerate(answers) if isinstance(answer, Selection)}
     codes = {selection: code for code, selection in enumerate(dict.fromkeys(labels.values()))}
     values = np.full(len(answers), np.nan)

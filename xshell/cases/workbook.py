@@ -8,31 +8,23 @@ import re
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from posixpath import join, normpath
-from typing import cast
 from xml.etree.ElementTree import Element, ParseError, fromstring, iterparse
 
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    CellError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+import python_calamine as calamine
 
-from xshell.cases.cells import folded, shown
-from xshell.cases.header import SAMPLE_ROWS, Expected, Layout, Record, until_fault
+from xshell.cases.cells import cited, folded
+from xshell.cases.header import SAMPLE_ROWS, Expected, Layout, Record, find_header, until_fault
 from xshell.cases.numerals import as_cell
 from xshell.cases.reading import Reading
 from xshell.errors import XshellError
 from xshell.text import listed
 
 Place = tuple[int, int]  # a row and a column, from 0
+Spans = dict[int, list[tuple[int, int, int]]]  # the merged cells over each row: first row, left and right
 
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
@@ -42,7 +34,7 @@ MAX_UNPACKED_MB = 500
 MAX_SHEET_CELLS = 30_000_000  # empty ones included: the library holds them all
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^<>/]*>')
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, LookupError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, ParseError, EOFError, RuntimeError, ValueError, LookupError)
 
 
 @dataclass
@@ -53,14 +45,7 @@ class Formats:
     has_hidden: bool = False
 
 
-def _formatted(number: float, code: str) -> str:
-    """A number as a CSV would hold it under a percentage or padded format, but with all its digits."""
-    if code == "%":
-        return f"{as_cell(number * 100.0)}%"
-    return as_cell(number).zfill(len(code)) if number % 1 == 0 else as_cell(number)
-
-
-def _meaningful_part(code: str) -> str:
+def _format_code(code: str) -> str:
     """`%` for a percentage, the zeros of a padded code, and nothing for formats that leave the meaning."""
     bare = _LITERALS.sub("", code).partition(";")[0]
     return "%" if "%" in bare else bare if re.fullmatch("00+", bare) else ""
@@ -105,13 +90,13 @@ def _formats_of_xlsx(archive: zipfile.ZipFile, sheet: str) -> Formats:
 def _xlsx_styles(xml: bytes) -> dict[str, str]:
     styles = fromstring(xml)
     custom = {f.get("numFmtId", ""): f.get("formatCode", "") for f in styles.iterfind("{*}numFmts/*")}
-    codes = {number: _meaningful_part(code) for number, code in (_BUILT_IN | custom).items()}
+    codes = {number: _format_code(code) for number, code in (_BUILT_IN | custom).items()}
     used = (codes.get(style.get("numFmtId", "")) for style in styles.iterfind("{*}cellXfs/*"))
     return {str(index): code for index, code in enumerate(used) if code}
 
 
 def _xlsx_cells(xml: bytes, found: Formats) -> Iterator[tuple[Place, Element]]:
-    """A row or cell that does not give its place follows the one before."""
+    """Each cell with its place. One that does not give its place follows the one before."""
     row = 0
     for _, element in iterparse(io.BytesIO(xml)):
         if element.tag.endswith(("}row", "}col")):
@@ -132,7 +117,7 @@ def _formats_of_xls(data: bytes, sheet: str) -> Formats:
     except Exception as error:  # it has no common class for a damaged file
         raise ValueError(error) from error
     cells, found = book.sheet_by_name(sheet), Formats()
-    codes = [_meaningful_part(book.format_map[style.format_key].format_str or "") for style in book.xf_list]
+    codes = [_format_code(book.format_map[style.format_key].format_str or "") for style in book.xf_list]
     for row in range(cells.nrows):
         for column, cell in enumerate(cells.row(row)):
             if cell.ctype == xlrd.XL_CELL_NUMBER and codes[cell.xf_index]:
@@ -142,7 +127,7 @@ def _formats_of_xls(data: bytes, sheet: str) -> Formats:
 
 
 def _formats_of_ods(archive: zipfile.ZipFile, sheet: str, end: Place) -> Formats:
-    """`end` is the last filled cell: rows and cells may be repeated far past it."""
+    """A sheet's formats up to `end`, its last filled cell. Rows and cells may be repeated far past it."""
     found, row, is_wanted = Formats(), 0, False
     for event, element in iterparse(archive.open("content.xml"), ("start", "end")):
         tag = _name(element.tag)
@@ -177,11 +162,11 @@ def _note_ods_row(cells: Element, row: int, last_column: int, found: Formats) ->
 
 
 def layout(data: bytes, path: Path, reading: Reading, expected: Expected) -> Layout:
-    with _opening(path):
+    try:
         archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
         if archive:
             _refuse_unreadable(archive, path)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         is_ods = archive is not None and "content.xml" in archive.namelist()
         sheet, notices = _chosen(book, path, reading, expected, with_merged=not is_ods)
         if archive and is_ods:
@@ -189,6 +174,11 @@ def layout(data: bytes, path: Path, reading: Reading, expected: Expected) -> Lay
         else:
             found = _formats_of_xlsx(archive, sheet.name) if archive else _formats_of_xls(data, sheet.name)
             found.merged = sheet.merged_cell_ranges
+    except (calamine.CalamineError, *_DAMAGE) as error:
+        raise XshellError(
+            f"{path} cannot be opened as a workbook: it is damaged, has a password or is another kind of "
+            "file. Save it again as .xlsx or CSV."
+        ) from error
     if found.uncalculated:
         raise XshellError(
             f"{path}, cell {_address(found.uncalculated[0])}: its formula was never calculated. "
@@ -196,61 +186,52 @@ def layout(data: bytes, path: Path, reading: Reading, expected: Expected) -> Lay
         )
     if found.has_hidden:
         notices.append("The sheet has hidden rows or columns. They are read like the others.")
-    table = Layout.of(_records(sheet, found, path), expected, reading.has_header)
-    body = _filled_across(table.body, found.merged)
-    return replace(table, body=body, notices=(*notices, *table.notices))
-
-
-@contextmanager
-def _opening(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (*_DAMAGE, ParseError) as error:
-        raise XshellError(
-            f"{path} cannot be opened as a workbook: it is damaged, has a password or is another kind of "
-            "file. Save it again as .xlsx or CSV."
-        ) from error
+    spans = _spans_by_row(found.merged, sheet.end or (0, 0))
+    table = find_header(_filled_down(_records(sheet, found, path), spans), expected, reading.has_header)
+    table.body, table.notices = _filled_across(table.body, spans), notices + table.notices
+    return table
 
 
 def _chosen(
-    book: CalamineWorkbook, path: Path, reading: Reading, expected: Expected, with_merged: bool
-) -> tuple[CalamineSheet, list[str]]:
+    book: calamine.CalamineWorkbook, path: Path, reading: Reading, expected: Expected, with_merged: bool
+) -> tuple[calamine.CalamineSheet, list[str]]:
     """The sheet that was named, else the visible one with the most expected headings or the most cells."""
-    worksheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
+    worksheets = [about for about in book.sheets_metadata if about.typ == calamine.SheetTypeEnum.WorkSheet]
     names = [about.name for about in worksheets]
-    hidden = [about.name for about in worksheets if about.visible != SheetVisibleEnum.Visible]
+    hidden = [about.name for about in worksheets if about.visible != calamine.SheetVisibleEnum.Visible]
     if reading.sheet is None:
         wanted = [name for name in names if name not in hidden]
     elif not (wanted := [name for name in names if folded(name) == folded(reading.sheet)]):
-        raise XshellError(f"{path} has no sheet {shown(reading.sheet)}. It has {listed(map(shown, names))}.")
+        raise XshellError(f"{path} has no sheet {cited(reading.sheet)}. It has {listed(map(cited, names))}.")
     best, scores = None, {}
     for name in wanted:
         sheet = book.get_sheet_by_name(name, load_merged_cells=with_merged)
         if sheet.start:
             records = until_fault(_records(sheet, Formats(), path))
-            scores[name] = _score(Layout.of(records, expected, reading.has_header))
+            scores[name] = _score(find_header(records, expected, reading.has_header))
             best = sheet if best is None or scores[name] > scores[best.name] else best
     matches, is_wide, size = scores[best.name] if best else (0, False, 0)
     if hidden and reading.sheet is None and not (matches or (is_wide and size)):
         raise XshellError(
-            f"{path} has no table on a visible sheet, but {shown(hidden[0])} is hidden. "
+            f"{path} has no table on a visible sheet, but {cited(hidden[0])} is hidden. "
             f'To read it, add --sheet "{hidden[0]}".'
         )
     if best is None:
         raise XshellError(f"{path} is empty." if reading.sheet is None else f"{path}: that sheet is empty.")
     others = [name for name, score in scores.items() if name != best.name and score[1]]
     others += hidden if reading.sheet is None else []
-    notice = f"The sheet {shown(best.name)} is read. --sheet NAME reads {listed(map(shown, others), 'or')}."
+    notice = f"The sheet {cited(best.name)} is read. --sheet NAME reads {listed(map(cited, others), 'or')}."
     return best, [notice] if others else []
 
 
 def _score(found: Layout) -> tuple[int, bool, int]:
-    rows, names = len(found.sample), sum(map(bool, found.header[1]))
+    """A sheet's expected headings, whether it has several columns, and its size."""
+    rows, names = len(found.sample), sum(map(bool, found.names))
     return found.matches if rows else 0, names > 1, min(rows, SAMPLE_ROWS // 2) * names
 
 
 def _refuse_unreadable(archive: zipfile.ZipFile, path: Path) -> None:
-    """A small file can unpack to gigabytes, or span them with one cell in a far corner."""
+    """Refuse .xlsb, and a small file that unpacks to gigabytes or spans them with a cell in a far corner."""
     if "xl/workbook.bin" in archive.namelist():
         raise XshellError(
             f"{path} is an .xlsb workbook, whose number formats cannot be read. Save it as .xlsx."
@@ -259,22 +240,16 @@ def _refuse_unreadable(archive: zipfile.ZipFile, path: Path) -> None:
         raise XshellError(
             f"{path} unpacks to more than the limit of {MAX_UNPACKED_MB} MB. Save the table as CSV."
         )
-    for name in archive.namelist():
-        if "worksheets/" in name:
-            width, height = _extent(archive.read(name))
-            if width * height > MAX_SHEET_CELLS:
-                raise XshellError(
-                    f"{path} has a sheet of {height:,} rows by {width:,} columns, past the limit of "
-                    f"{MAX_SHEET_CELLS:,} cells. Delete any stray cell far from the table."
-                )
-
-
-def _extent(sheet: bytes) -> tuple[int, int]:
-    columns, height = {b""}, 0
-    for cell in _FILLED_CELL.finditer(sheet):
-        columns.add(cell[1])
-        height = max(height, int(cell[2]))
-    return max(_column_number(letters.decode()) for letters in columns), height
+    for name in (name for name in archive.namelist() if "worksheets/" in name):
+        columns, height = {b""}, 0
+        for cell in _FILLED_CELL.finditer(archive.read(name)):
+            columns.add(cell[1])
+            height = max(height, int(cell[2]))
+        if (width := max(_column_number(letters.decode()) for letters in columns)) * height > MAX_SHEET_CELLS:
+            raise XshellError(
+                f"{path} has a sheet of {height:,} rows by {width:,} columns, past the limit of "
+                f"{MAX_SHEET_CELLS:,} cells. Delete any stray cell far from the table."
+            )
 
 
 def _address(place: Place) -> str:
@@ -285,55 +260,52 @@ def _address(place: Place) -> str:
     return f"{letters}{place[0] + 1}"
 
 
-def _records(sheet: CalamineSheet, found: Formats, path: Path) -> Iterator[Record]:
-    """The rows from column A on, with each merged cell repeated down its rows."""
-    margin = [""] * (sheet.start or (0, 0))[1]
-    starts = _by_top_row(found.merged)
-    carried: dict[int, tuple[int, str]] = {}  # by column: the last row of a merged cell, and its text
-    rows: Iterable[Iterable[object]] = sheet.iter_rows(preserve_errors=True)
-    row = -1
+def _records(sheet: calamine.CalamineSheet, found: Formats, path: Path) -> Iterator[Record]:
+    """The rows as text, from column A on."""
+    margin, row = [""] * (sheet.start or (0, 0))[1], 0
     try:
-        for row, saved in enumerate(rows):
-            values: list[object] = [*margin, *saved]
-            cells = list(map(_text, values))
-            for column, code in found.codes.get(row, {}).items():
-                if column < len(cells) and type(value := values[column]) in (int, float):
-                    cells[column] = _formatted(cast(float, value), code)
-            for left, (bottom, _) in starts.get(row, {}).items():
-                if left < len(cells):
-                    carried[left] = bottom, cells[left]
-            for column, (bottom, text) in carried.items():
-                cells[column] = text if row <= bottom else cells[column]
-            yield row + 1, cells
+        for row, values in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+            codes = found.codes.get(row - 1, {})
+            yield row, margin + [_text(value, codes.get(at)) for at, value in enumerate(values, len(margin))]
     except OverflowError as error:
         raise XshellError(
-            f"{path}, row {row + 2}: a cell formatted as a date or time holds a number too large for one. "
+            f"{path}, row {row + 1}: a cell formatted as a date or time holds a number too large for one. "
             "Correct it, or format it as a number."
         ) from error
 
 
-def _by_top_row(merged: Iterable[tuple[Place, Place]]) -> dict[int, dict[int, Place]]:
-    """Each merged cell's last place, by its first row and column."""
-    starts: dict[int, dict[int, Place]] = {}
-    for (top, left), end in merged:
-        starts.setdefault(top, {})[left] = end
-    return starts
+def _text(value: object, code: str | None) -> str:
+    """A cell as a CSV would hold it under a percentage or padded format, but with all its digits."""
+    if code and isinstance(value, int | float) and not isinstance(value, bool):
+        if code == "%":
+            return f"{as_cell(value * 100.0)}%"
+        return as_cell(value).zfill(len(code) if value % 1 == 0 else 0)
+    return value.value if isinstance(value, calamine.CellError) else as_cell(value)
 
 
-def _filled_across(body: Iterator[Record], merged: list[tuple[Place, Place]]) -> Iterator[Record]:
-    """Merged cells repeated along their rows. One that is alone in its row is a heading, not a case."""
-    waiting = sorted((span for span in merged if span[0][1] < span[1][1]), reverse=True)
-    active: list[tuple[Place, Place]] = []
-    for number, cells in body:
-        while waiting and waiting[-1][0][0] < number:
-            active.append(waiting.pop())
-        active = [span for span in active if span[1][0] >= number - 1 and span[0][1] < len(cells)]
-        if len(active) == 1 and sum(map(bool, cells)) == 1 and cells[active[0][0][1]]:
+def _spans_by_row(merged: list[tuple[Place, Place]], end: Place) -> Spans:
+    spans = defaultdict(list)
+    for (top, left), (bottom, right) in merged:
+        for row in range(top, min(bottom, end[0]) + 1) if left <= end[1] else ():
+            spans[row + 1].append((top + 1, left, right))
+    return spans
+
+
+def _filled_down(records: Iterator[Record], spans: Spans) -> Iterator[Record]:
+    """The rows, with each merged cell repeated down its first column."""
+    texts: dict[Place, str] = {}
+    for row, cells in records:
+        for top, left, _ in spans.get(row, ()):
+            cells[left] = texts.setdefault((top, left), cells[left])
+        yield row, cells
+
+
+def _filled_across(body: Iterator[Record], spans: Spans) -> Iterator[Record]:
+    """The rows, with merged cells repeated along them. One that is alone in its row is a heading."""
+    for row, cells in body:
+        wide = [(left, right) for _, left, right in spans.get(row, ()) if left < right]
+        if len(wide) == 1 and sum(map(bool, cells)) == 1 and cells[wide[0][0]]:
             continue
-        for (_, left), (_, right) in active:
+        for left, right in wide:
             cells[left : right + 1] = [cells[left]] * len(cells[left : right + 1])
-        yield number, cells
-
-
-def _text(cell: object) -> str:
-    return cell.value if isinstance(cell, CellError) else as_cell(cell)
+        yield row, cells

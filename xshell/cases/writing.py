@@ -1,15 +1,13 @@
 """Writing tables in which users' text stays text."""
 
 import codecs
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, filterfalse, repeat
 
 from xshell import files
-from xshell.cases.cells import TRUTHS, folded, guarded, is_gap
+from xshell.cases.cells import TRUTHS, escaped, folded, is_missing
 from xshell.cases.meanings import TextColumn
 from xshell.cases.numerals import AMBIGUOUS, decimal_marks, read_number
 from xshell.cases.reading import DEFAULT_READING, Reading
@@ -40,7 +38,7 @@ def csv_pieces(
 
 
 def _fields(cells: Sequence[str], separator: str) -> Sequence[str]:
-    """A column's cells, made inert and quoted. One match passes a whole column of plain words and numbers."""
+    """A column's cells as they are written. One match passes a whole column of plain words and numbers."""
     text = "\n".join(cells) + "\n"
     if _PLAIN_LINES.fullmatch(text) and text.count("\n") == len(cells):
         return cells
@@ -49,13 +47,10 @@ def _fields(cells: Sequence[str], separator: str) -> Sequence[str]:
 
 @lru_cache(maxsize=2**14)
 def _field(cell: str, separator: str) -> str:
-    cell = _inert(cell)
-    return '"' + cell.replace('"', '""') + '"' if separator in cell or '"' in cell else cell
-
-
-def _inert(cell: str) -> str:
+    """A cell as it is written: printable, no formula, and quoted if need be."""
     cell = printable(cell).strip()
-    return cell if read_number(_SIGNS.sub("", cell, count=1)) is not None else guarded(cell)
+    cell = cell if read_number(_SIGNS.sub("", cell, count=1)) is not None else escaped(cell)
+    return '"' + cell.replace('"', '""') + '"' if separator in cell or '"' in cell else cell
 
 
 def appended(source: Source, values: Mapping[str, str], reading: Reading = DEFAULT_READING) -> bytes:
@@ -66,7 +61,7 @@ def appended(source: Source, values: Mapping[str, str], reading: Reading = DEFAU
     table = read_table(source, reading, {name: [cell] for name, cell in values.items()})
     if not table.separator:
         raise XshellError(f"{table.path} is a workbook, and xshell adds rows only to CSV. Save it as CSV.")
-    if table.kinds or table.separator == " ":
+    if any(field.declared for field in table.fields) or table.separator == " ":
         raise XshellError(f"{table.path} is not plain CSV or TSV, so no row can be added. Save it as CSV.")
     if table.has_totals:
         raise XshellError(f"{table.path} ends in a row of totals. Remove it, so that cases can follow.")
@@ -76,32 +71,29 @@ def appended(source: Source, values: Mapping[str, str], reading: Reading = DEFAU
         codec += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
     old = data.decode(codec)
     ending = next(iter(re.findall(r"\r\n?|\n", old[:100_000])), "\n")
-    line = io.StringIO("" if old.endswith(("\r", "\n")) else ending, newline="")
-    line.seek(0, io.SEEK_END)
-    csv.writer(line, delimiter=table.separator, lineterminator=ending).writerow(_new_row(table, values))
+    line = table.separator.join(_fields(_new_row(table, values), table.separator)) or '""'
     try:
-        return data + line.getvalue().encode(codec)
+        return data + (("" if old.endswith(("\r", "\n")) else ending) + line + ending).encode(codec)
     except UnicodeEncodeError as error:
         letter = error.object[error.start]
         raise XshellError(f"{table.path} is in {codec}, which has no {letter}. Save it as UTF-8.") from error
 
 
 def _new_row(table: Table, values: Mapping[str, str]) -> list[str]:
-    found = {name: next(iter(table.find(name)), None) for name in values}
-    if lost := [name for name, column in found.items() if column is None and values[name]]:
+    if lost := [name for name, cell in values.items() if cell and not table.find(name)]:
         raise XshellError(f"{table.path} has no column for {listed(lost)}. Add that to its header first.")
     row = [""] * table.width
-    for name, column in found.items():
-        if column is not None:
-            row[table.places[column]] = _inert(_in_style(values[name].strip(), TextColumn(table, column)))
+    for name, cell in values.items():
+        for field in table.find(name)[:1]:
+            row[field.place] = _in_style(cell.strip(), TextColumn(table, field))
     return row
 
 
 def _in_style(cell: str, column: TextColumn) -> str:
-    """Yes and no in the column's own words; a number with the table's mark, never like thousands."""
+    """A cell as its column spells it: its own yes and no, or the table's decimal mark."""
     table, cells = column.table, column.counts
     if column.is_ticked and cell in ("yes", "no", ""):
-        return {"yes": next(filterfalse(is_gap, cells)), "no": "", "": "?"}[cell]
+        return {"yes": next(filterfalse(is_missing, cells)), "no": "", "": "?"}[cell]
     if cell == BLANK_OPTION:
         return ""
     if cell not in cells and stem(cell) in cells:
@@ -110,7 +102,7 @@ def _in_style(cell: str, column: TextColumn) -> str:
         return _truth_in_style(cell, column)
     if not NUMBER.fullmatch(cell):
         return cell
-    cell += "0" if AMBIGUOUS.fullmatch(cell) else ""
+    cell += "0" if AMBIGUOUS.fullmatch(cell) else ""  # so that it cannot be read as thousands
     marks = decimal_marks(cells) or table.marks
     mark = min(marks) if len(marks) == 1 else "," if table.separator == ";" else "."
     return cell.replace(".", mark)

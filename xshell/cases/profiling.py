@@ -4,13 +4,13 @@ import re
 from functools import cached_property
 from itertools import filterfalse, islice
 
-from xshell.cases.cells import BLANKS, MISSING_MARK, TRUTHS, folded, is_gap
-from xshell.cases.lists import holds_lists
+from xshell.cases.cells import BLANKS, MISSING_MARK, TRUTHS, folded, is_missing
+from xshell.cases.header import Declared
 from xshell.cases.meanings import Numbers, TextColumn, read_truth
 from xshell.cases.numerals import SIGNS, read_number
-from xshell.cases.table import Table
+from xshell.cases.table import Field, Table
 
-FEW = 10  # so many different values could as well be labels
+FEW = 10  # distinct values that could as well be labels
 MAX_OPTIONS = 200
 SAMPLE = 500  # distinct cells, where all need not be examined
 
@@ -60,11 +60,12 @@ def names_a_target(heading: str) -> bool:
     return words[-1] in _TARGET_ENDINGS or " ".join(words) in _TARGET_NAMES
 
 
-class Evidence(TextColumn):
+class Profile(TextColumn):
     """Statistics of a column's cells, computed on demand, and the tests for each type of column."""
 
-    def __init__(self, table: Table, place: int, is_target: bool = False, is_alone: bool = False) -> None:
-        super().__init__(table, place)
+    def __init__(self, table: Table, field: Field, is_target: bool = False, is_alone: bool = False) -> None:
+        super().__init__(table, field)
+        self.declared = field.declared or Declared()
         self.is_target, self.is_alone = is_target, is_alone  # alone as the table's only input
         self.heading = _words(self.name)
         self.names_a_date = not _DATE_WORDS.isdisjoint(self.heading)
@@ -82,16 +83,17 @@ class Evidence(TextColumn):
     @cached_property
     def words(self) -> list[str]:
         """The distinct cells that are neither numbers nor gaps."""
-        return [cell for cell in self.others if not is_gap(cell)]
+        return [cell for cell in self.others if not is_missing(cell)]
 
     @cached_property
     def filled(self) -> int:
+        """How many cells hold a number or a word."""
         return self.numbered + sum(map(self.counts.__getitem__, self.words))
 
     @cached_property
     def numbered(self) -> int:
         """How many cells hold a number."""
-        return len(self.cells) - sum(map(self.counts.__getitem__, self.others))
+        return len(self.table) - sum(map(self.counts.__getitem__, self.others))
 
     @cached_property
     def levels(self) -> set[float]:
@@ -102,9 +104,7 @@ class Evidence(TextColumn):
     @cached_property
     def values(self) -> set[str]:
         """The distinct values, were the column a choice."""
-        return {
-            folded(cell) for cell in self.counts if cell not in BLANKS and not MISSING_MARK.fullmatch(cell)
-        }
+        return set(map(folded, filterfalse(MISSING_MARK.fullmatch, self.counts.keys() - BLANKS)))
 
     @cached_property
     def is_whole(self) -> bool:
@@ -148,13 +148,13 @@ class Evidence(TextColumn):
     def holds_truths(self) -> bool:
         if len(self.counts) > 10 * FEW or (self.is_target and len(self.levels) == 3):
             return False
-        truths = map(read_truth, filterfalse(is_gap, self.counts))
-        return next(truths, None) in (-1, 0, 1) and all(truth in (-1, 0, 1) for truth in truths)
+        truths = set(map(read_truth, filterfalse(is_missing, self.counts)))
+        return bool(truths) and truths <= {-1, 0, 1}
 
     def holds_dates(self) -> bool:
         sample = list(islice(self.counts, SAMPLE))
         dates = sum(not cell.isalpha() and bool(_DATE.fullmatch(cell)) for cell in sample)
-        if dates and dates >= 0.8 * sum(not is_gap(cell) for cell in sample):
+        if dates and dates >= 0.8 * sum(not is_missing(cell) for cell in sample):
             return True
         if not self.levels or not self.is_numeric or self.numbers.unit:
             return False
@@ -162,7 +162,7 @@ class Evidence(TextColumn):
         return is_serial or all(map(_COMPACT_DATE.fullmatch, self.numbers.values))
 
     def holds_classes(self) -> bool:
-        """A target's whole numbers, where they are few, or its heading calls them classes."""
+        """Whether a target's whole numbers are classes: they are few, or its heading says so."""
         if not self.is_target or not self.is_whole or self.words:
             return False
         distinct, low, high = len(self.levels), min(self.levels), max(self.levels)
@@ -192,7 +192,7 @@ class Evidence(TextColumn):
         return all_differ and not self.is_alone and not _MEASURES & set(self.heading)
 
     def holds_identifiers(self) -> bool:
-        """Whole numbers that seldom recur, and that a heading, leading zeros or letters show to be labels."""
+        """Whether whole numbers seldom recur, and a heading, leading zeros or letters make them labels."""
         if not self.is_whole or not self.is_numeric:
             return False
         distinct = len(self.levels) + len(self.words)
@@ -222,7 +222,7 @@ class Evidence(TextColumn):
         return len(self.levels) <= FEW or (width > 2 and (len(magnitudes) < 3 or min(magnitudes) > 2))
 
     def holds_codes(self) -> bool:
-        """Whole numbers that name things, as postal codes do."""
+        """Whether whole numbers name things, as postal codes do."""
         return self.is_whole and (self.names_a_code or self.heading[-1] in _ID_WORDS or self._is_padded)
 
     def holds_names(self) -> bool:
@@ -231,9 +231,3 @@ class Evidence(TextColumn):
         distinct, filled = len(self.values), self.filled
         least = 3 if self.names_an_identifier or self.is_wordy else 6 if distinct >= 0.9 * filled else 21
         return 2 * distinct > filled and distinct >= least
-
-    def holds_lists(self) -> bool:
-        return not self.is_target and holds_lists(self.counts)
-
-    def holds_too_many(self) -> bool:
-        return len(self.counts) > MAX_OPTIONS and len(self.values) > MAX_OPTIONS

@@ -1,0 +1,2 @@
+def records(table):
+    return list(zip(*table.columns, strict=True))
