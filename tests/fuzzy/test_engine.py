@@ -272,3 +272,22 @@ def test_the_adviser_stays_cautious_beyond_its_ranges(odd, plan):
 def test_a_system_without_inputs_decides_every_row():
     kb = read("model sugeno\nconclude y from 0 to 9\nALWAYS y = 4")
     assert [d.findings["y"].value for d in decide(kb, Cases((), (), np.arange(3)))] == [4, 4, 4]
+
+
+@pytest.mark.parametrize("guard", [-1.0, 0.2, 1.0])
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "IF at least 1 of (g is high, x is high) THEN y = 1\nALWAYS y = 0",
+        "IF g is high OR x is high THEN y = 1\nELSE IF x >= 0 THEN y = 0",
+    ],
+)
+def test_under_sugeno_a_premise_with_a_guarded_part_keeps_its_degree(rules, guard):
+    kb = read(
+        "model sugeno\nask a\nask g from 0 to 10 if a\nask x from 0 to 10\nconclude y from 0 to 1\n"
+        f"set x is high rising (0, 10)\nset g is high rising (0, 10)\n{rules}"
+    )
+    guarded = min((guard + 1) / 2, 0.3)
+    degree = guarded + 0.1 - guarded * 0.1
+    expected = degree if "ELSE" in rules else degree / (degree + 1)
+    assert consulted(kb, {"a": guard, "g": 3, "x": 1}).findings["y"].value == pytest.approx(expected)

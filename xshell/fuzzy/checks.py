@@ -14,11 +14,11 @@ import numpy as np
 from xshell.arrays import Flags, Floats, Indices
 from xshell.cases.columns import decode
 from xshell.findings import Fault
-from xshell.fuzzy.membership import membership, turns
+from xshell.fuzzy.membership import membership, turning_points
 from xshell.fuzzy.system import System, bisected
 from xshell.i18n import _
 from xshell.knowledge.answers import write_answer
-from xshell.knowledge.base import KnowledgeBase
+from xshell.knowledge.base import KnowledgeBase, concluded
 from xshell.knowledge.fuzzy_checks import CORNERS
 from xshell.knowledge.statements import (
     COMPARISONS,
@@ -50,24 +50,19 @@ def faults(kb: KnowledgeBase) -> list[Fault]:
 def _uncovered(kb: KnowledgeBase) -> Iterator[Fault]:
     system = System(kb)
     for name, conclusion in kb.conclusions.items():
+        line = conclusion.line
         if kb.default(name):
             continue
         if name not in kb.rules:
-            yield Fault(
-                conclusion.line,
-                _("no rule concludes {name}, so it never has a value.", name=name),
-                is_error=True,
-            )
+            yield Fault(line, _("no rule concludes {name}, so it never has a value.", name=name), True)
             continue
         if (relaxed := _with_conclusions_asked(kb, name)) and find_gaps(System(relaxed), name) == ([], True):
             continue
         regions, is_complete = find_gaps(system, name)
         for region in regions:
-            yield Fault(conclusion.line, f"a gap: no rule fires for {name}{_where(kb, region)}.", not region)
+            yield Fault(line, f"a gap: no rule fires for {name}{_where(kb, region)}.", not region)
         if not is_complete and not regions:
-            yield Fault(
-                conclusion.line, f"no gap was found for {name}, but there are too many cases to try all."
-            )
+            yield Fault(line, f"no gap was found for {name}, but there are too many cases to try all.")
 
 
 def _with_conclusions_asked(kb: KnowledgeBase, goal: str) -> KnowledgeBase | None:
@@ -88,15 +83,12 @@ def _with_conclusions_asked(kb: KnowledgeBase, goal: str) -> KnowledgeBase | Non
 
 
 def _where(kb: KnowledgeBase, region: Region) -> str:
-    parts = []
-    for name, points in region.items():
-        if kb.inputs[name].range:
-            ends = dict.fromkeys([figure(points[0]), figure(points[-1])])
-            parts.append(f"{name} is {' to '.join(ends)}")
-        else:
-            parts.append(
-                f"{name} is {listed((write_answer(decode(kb.variables[name], p)) for p in points), 'or')}"
-            )
+    def span(ask: Ask, points: list[float]) -> str:
+        if ask.range:
+            return " to ".join(dict.fromkeys([figure(points[0]), figure(points[-1])]))
+        return listed((write_answer(decode(ask, point)) for point in points), "or")
+
+    parts = [f"{name} is {span(kb.inputs[name], points)}" for name, points in region.items()]
     return f" where {listed(parts, most=30)}" if parts else ", whatever the answers"
 
 
@@ -106,45 +98,42 @@ def _unused(kb: KnowledgeBase) -> Iterator[Fault]:
         if name not in read:
             yield Fault(ask.line, _("{name} can never matter: no conclusion rests on it.", name=name))
     for name in kb.intermediates.keys() - read:
-        line = kb.rules[name][0].line if name in kb.rules else 0
-        yield Fault(
-            line, _("{name} is never used: no conclusion rests on it. Declare it with `conclude`.", name=name)
-        )
+        message = _("{name} is never used: no conclusion rests on it. Declare it with `conclude`.", name=name)
+        yield Fault(kb.rules[name][0].line if name in kb.rules else 0, message)
     used = {(c.name, value) for c in kb.conditions() for value in c.values}
     used |= {(c.name, str(c.value)) for rule in kb.every(Rule) for c in rule.consequents}
     for fuzzy_set in kb.every(FuzzySet):
-        about, ends = subject(fuzzy_set.name, fuzzy_set.label), kb.variables[fuzzy_set.name].limits
-        if fuzzy_set.name in read and (fuzzy_set.name, fuzzy_set.label) not in used:
-            yield Fault(fuzzy_set.line, _("no rule uses the set `{about}`.", about=about))
-        elif not membership(fuzzy_set, np.clip([*ends, *turns(fuzzy_set)], *ends)).any():
+        name, line = fuzzy_set.name, fuzzy_set.line
+        about, ends = subject(name, fuzzy_set.label), kb.variables[name].limits
+        if name in read and (name, fuzzy_set.label) not in used:
+            yield Fault(line, _("no rule uses the set `{about}`.", about=about))
+        elif not membership(fuzzy_set, np.clip([*ends, *turning_points(fuzzy_set)], *ends)).any():
             yield Fault(
-                fuzzy_set.line,
-                _("the set `{about}` lies outside the range of {name}.", about=about, name=fuzzy_set.name),
+                line, _("the set `{about}` lies outside the range of {name}.", about=about, name=name)
             )
 
 
 def _repeated(kb: KnowledgeBase) -> Iterator[Fault]:
-    first: dict[tuple[Hashable, str], tuple[Rule, frozenset[Consequent]]] = {}
+    first: dict[tuple[Hashable, str], tuple[Rule, set[Consequent]]] = {}
     for rule in kb.every(Rule):
         if rule.strength == 0:
             yield Fault(rule.line, _("this rule has a certainty of 0, so it never fires."))
             continue
-        for name in dict.fromkeys(consequent.name for consequent in rule.consequents):
-            said = frozenset(consequent for consequent in rule.consequents if consequent.name == name)
-            other, earlier = first.setdefault((_unordered(rule.premise), name), (rule, said))
+        for name in concluded(rule):
+            consequents = {consequent for consequent in rule.consequents if consequent.name == name}
+            other, earlier = first.setdefault((_unordered(rule.premise), name), (rule, consequents))
             if other is rule:
                 continue
-            if said == earlier:
-                yield Fault(
-                    rule.line,
-                    _("this rule duplicates the one on line {line}, for {name}.", line=other.line, name=name),
+            if consequents == earlier:
+                message = _(
+                    "this rule duplicates the one on line {line}, for {name}.", line=other.line, name=name
                 )
-            elif not (kb.model == "sugeno" and kb.variables[name].kind is Kind.CHOICE):
-                opposed = listed(sorted(map(write_consequent, earlier)))
+                yield Fault(rule.line, message)
+            elif not (kb.model == "sugeno" and kb.variables[name].options):
                 message = _(
                     "this rule contradicts line {line}, where the same premise gives `{opposed}`.",
                     line=other.line,
-                    opposed=opposed,
+                    opposed=listed(sorted(map(write_consequent, earlier))),
                 )
                 yield Fault(rule.line, message)
 
@@ -243,10 +232,9 @@ class _Space:
         return gap
 
     def region(self, gap: Indices) -> Region:
-        inside = (
-            cells[first : last + 1] for cells, (first, last) in zip(self.cells.values(), gap, strict=True)
-        )
-        bounded = zip(self.cells, inside, strict=True)
+        """The answers in a gap, for each input whose whole range it does not span."""
         return {
-            name: np.unique(cells).tolist() for name, cells in bounded if len(cells) < len(self.cells[name])
+            name: np.unique(cells[first : last + 1]).tolist()
+            for (name, cells), (first, last) in zip(self.cells.items(), gap, strict=True)
+            if last + 1 - first < len(cells)
         }

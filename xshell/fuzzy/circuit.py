@@ -69,12 +69,15 @@ def plain_conditions(kb: KnowledgeBase, condition: Condition) -> Iterator[Condit
 
 
 class Circuit:
+    """Numbers the nodes of the table, and builds each distinct gate once."""
+
     def __init__(self, kb: KnowledgeBase) -> None:
         self.kb = kb
         self.operators = operators(kb)
         self.heights = [0, 0]
         self.conditions: dict[Condition, int] = {}
         self.guards: dict[str, int] = {}
+        self.numbers: dict[str | None, int] = {None: ALWAYS}  # a formula's terms: 1, and inputs' values
         self._gates: dict[tuple[str, tuple[int, ...]], int] = {}
         self._new: dict[tuple[int, str, int], list[tuple[int, ...]]] = defaultdict(list)
 
@@ -84,6 +87,13 @@ class Circuit:
         self.conditions |= {condition: node for node, condition in enumerate(conditions, first)}
         self.heights += [0] * len(conditions)
         return slice(first, len(self.heights))
+
+    def number(self, name: str | None) -> int:
+        """The node that holds an input's value, for formulas to read."""
+        if name not in self.numbers:
+            self.numbers[name] = len(self.heights)
+            self.heights.append(0)
+        return self.numbers[name]
 
     def node(self, premise: Premise, negated: bool = False) -> int:
         if isinstance(premise, Condition):
@@ -117,3 +127,14 @@ class Circuit:
         gates = [(operator, np.array(self._new[h, operator, n]).T) for h, operator, n in sorted(self._new)]
         self._new.clear()
         return [Layer(operator, rows[0].copy(), rows[1:].copy()) for operator, rows in gates]
+
+    def new_table(self, *shape: int) -> Floats:
+        table = np.empty((len(self.heights), *shape))
+        table[NEVER], table[ALWAYS] = 0, 1
+        return table
+
+
+def compute(layers: list[Layer], table: Floats) -> None:
+    """Fill in the gates' rows of the table."""
+    for operator, nodes, parts in layers:
+        table[nodes] = JOINS[operator](table[parts])

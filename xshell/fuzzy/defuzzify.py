@@ -5,43 +5,45 @@ Bounds have a middle axis of two, lowest then highest. NaN means that no rule fi
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from itertools import accumulate, pairwise
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
-from xshell.arrays import Flags, Floats
-from xshell.fuzzy.circuit import JOINS
+from xshell.arrays import Flags, Floats, Indices
+from xshell.fuzzy.circuit import JOINS, Circuit
 from xshell.fuzzy.findings import TIE
 from xshell.fuzzy.membership import centre, membership
-from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.fuzzy_checks import GRID_POINTS, operators
+from xshell.knowledge.fuzzy_checks import GRID_POINTS
+from xshell.knowledge.spelling import Phrase
 from xshell.knowledge.statements import Consequent, Kind, Rule, Variable
 
 
-def output_for(kb: KnowledgeBase, variable: Variable) -> "Output":
+def output_for(circuit: Circuit, variable: Variable) -> "Output":
+    kb = circuit.kb
     if kb.model == "sugeno" or variable.name not in kb.rules:
-        return Formulas(kb, variable)
+        return Formulas(circuit, variable)
     if variable.kind is Kind.NUMBER:
-        return (Centres if operators(kb)["defuzzifier"] == "centres" else Area)(kb, variable)
-    against = any(
-        c.negated and c.name == variable.name for r in kb.rules[variable.name] for c in r.consequents
-    )
-    return (Centres if against else Support)(kb, variable)
+        return (Centres if circuit.operators["defuzzifier"] == "centres" else Area)(circuit, variable)
+    is_opposed = any(vote.strength.is_signed() for vote in kb.votes(variable.name))
+    return (Centres if is_opposed else Support)(circuit, variable)
 
 
 class Output(ABC):
-    rules: list[Rule]
-    readers: Mapping[str, Flags] = MappingProxyType({})  # the rules whose formulas read each input
+    """The rules for one conclusion, and their defuzzifier."""
+
+    def __init__(self, circuit: Circuit, variable: Variable) -> None:
+        self.operators, self.defuzzifier = circuit.operators, circuit.operators["defuzzifier"]
+        self.rules = circuit.kb.rules.get(variable.name, [])
+        self.readers: dict[str, Flags] = {}  # the rules whose formulas read each input
 
     @abstractmethod
-    def value(self, strengths: Floats, numbers: Floats) -> Floats:
-        """The defuzzified value. `numbers` has a row for each input of `readers`."""
+    def value(self, strengths: Floats, table: Floats) -> Floats:
+        """The defuzzified value. Formulas read their inputs from the circuit's `table`."""
 
     @abstractmethod
-    def bounds(self, strengths: Floats, numbers: Floats) -> Floats: ...
+    def bounds(self, strengths: Floats, table: Floats) -> Floats:
+        """The lowest and highest value."""
 
     def support(self, values: Floats) -> Any:
         """How much each rule supports each case's winning option; 1 where there are no options."""
@@ -55,9 +57,11 @@ class Output(ABC):
 class Formulas(Output):
     """Sugeno: the average or sum of the rules' formulas, weighted by their strengths."""
 
-    def __init__(self, kb: KnowledgeBase, variable: Variable) -> None:
-        self.rules = kb.rules.get(variable.name, [])
-        self.averaged = operators(kb)["defuzzifier"] != "wtsum"
+    def __init__(self, circuit: Circuit, variable: Variable) -> None:
+        super().__init__(circuit, variable)
+        if isinstance(variable.name, Phrase):  # it stands for a premise, whose degree an average would lose
+            self.defuzzifier = "wtsum"
+        self.averaged = self.defuzzifier != "wtsum"
         channels = {option: place for place, option in enumerate(variable.options or [None])}
         terms: dict[str | None, int] = {None: 0}
         summands = [
@@ -67,6 +71,7 @@ class Formulas(Output):
             if consequent.name == variable.name
             for factor, source in consequent.formula or [(not consequent.negated, None)]
         ]
+        self.terms = np.array([circuit.number(source) for source in terms])
         self.factors = np.zeros((len(channels), len(terms), len(self.rules)))
         for channel, term, place, factor in summands:
             self.factors[channel, term, place] += factor
@@ -77,23 +82,21 @@ class Formulas(Output):
     def support(self, values: Floats) -> Any:
         return self.factors[values.argmax(axis=0), 0].T if len(values) > 1 else 1
 
-    def value(self, strengths: Floats, numbers: Floats) -> Floats:
+    def value(self, strengths: Floats, table: Floats) -> Floats:
         total = strengths.sum(axis=0)
         moments = self.factors @ (strengths / total if self.averaged else strengths)
-        return np.where(total > 0, moments[:, 0] + (moments[:, 1:] * numbers).sum(axis=1), np.nan)
+        return np.where(total > 0, (moments * table[self.terms, 0]).sum(axis=1), np.nan)
 
-    def results(self, numbers: Floats) -> Floats:
-        """Each formula's lowest and highest result: (channels, rules, 2, cases)."""
-        slopes = self.factors[:, 1:]
-        rising = np.tensordot(np.maximum(slopes, 0), numbers, (1, 0))
-        falling = np.tensordot(np.minimum(slopes, 0), numbers[:, ::-1], (1, 0))
-        return np.asarray(self.factors[:, 0, :, None, None] + rising + falling)
+    def results(self, table: Floats) -> Floats:
+        """Each formula's lowest and highest result: (channels, rules, ends, cases)."""
+        rising = np.tensordot(np.maximum(self.factors, 0), table[self.terms], (1, 0))
+        return rising + np.tensordot(np.minimum(self.factors, 0), table[self.terms, ::-1], (1, 0))
 
-    def bounds(self, strengths: Floats, numbers: Floats) -> Floats:
+    def bounds(self, strengths: Floats, table: Floats) -> Floats:
         live = strengths[:, 1].any(axis=1)
         if not live.any():
             return np.full((len(self.factors), *strengths.shape[1:]), np.nan)
-        strengths, results = strengths[live], self.results(numbers)[:, live]
+        strengths, results = strengths[live], self.results(table)[:, live]
         if self.averaged:
             return np.array([mean_bounds(channel, strengths) for channel in results])
         least, most = results * strengths[:, :1], results * strengths[:, 1:]
@@ -104,11 +107,12 @@ class Formulas(Output):
 class Mamdani(Output):
     """Aggregates the rules that have the same consequent, which are kept side by side."""
 
-    def __init__(self, kb: KnowledgeBase, variable: Variable) -> None:
-        self.operators = operators(kb)
+    def __init__(self, circuit: Circuit, variable: Variable) -> None:
+        super().__init__(circuit, variable)
+        self.sets = {fuzzy_set.label: fuzzy_set for fuzzy_set in circuit.kb.sets.get(variable.name, [])}
         self.join = JOINS[self.operators["aggregation"]]
         groups: dict[Consequent, list[Rule]] = {}
-        for rule in kb.rules[variable.name]:
+        for rule in self.rules:
             for consequent in rule.consequents:
                 if consequent.name == variable.name:
                     groups.setdefault(consequent, []).append(rule)
@@ -132,8 +136,8 @@ class Mamdani(Output):
 class Support(Mamdani):
     """An option's degree, or that of a yes with no rule against it, is the strength of its rules."""
 
-    def __init__(self, kb: KnowledgeBase, variable: Variable) -> None:
-        super().__init__(kb, variable)
+    def __init__(self, circuit: Circuit, variable: Variable) -> None:
+        super().__init__(circuit, variable)
         options: tuple[str | None, ...] = variable.options or (None,)
         self.width = len(options)
         self.channels = [options.index(consequent.value) for consequent in self.consequents]
@@ -141,13 +145,13 @@ class Support(Mamdani):
     def support(self, values: Floats) -> Any:
         return np.repeat(self.channels, self.sizes)[:, None] == values.argmax(axis=0)
 
-    def value(self, strengths: Floats, numbers: Floats) -> Floats:
+    def value(self, strengths: Floats, table: Floats) -> Floats:
         degrees = np.zeros((self.width, *strengths.shape[1:]))
         degrees[self.channels] = self.joined(strengths)
         return np.where(strengths.any(axis=0), degrees, np.nan)
 
-    def bounds(self, strengths: Floats, numbers: Floats) -> Floats:
-        found = self.value(strengths, numbers)
+    def bounds(self, strengths: Floats, table: Floats) -> Floats:
+        found = self.value(strengths, table)
         found[:, 0] = np.where(np.isnan(found[:, 0]), 0 * found[:, 1], found[:, 0])
         return found
 
@@ -155,36 +159,33 @@ class Support(Mamdani):
 class Centres(Mamdani):
     """The average of the sets' centres, weighted by their strengths. Yes stands at 1 and no at 0."""
 
-    def __init__(self, kb: KnowledgeBase, variable: Variable) -> None:
-        super().__init__(kb, variable)
-        sets = {fuzzy_set.label: fuzzy_set for fuzzy_set in kb.sets.get(variable.name, [])}
+    def __init__(self, circuit: Circuit, variable: Variable) -> None:
+        super().__init__(circuit, variable)
         centres = [
-            centre(sets[c.value], *variable.limits) if c.value else not c.negated for c in self.consequents
+            centre(self.sets[c.value], *variable.limits) if c.value else not c.negated
+            for c in self.consequents
         ]
         self.centres = np.array([centres], float)
 
-    def value(self, strengths: Floats, numbers: Floats) -> Floats:
+    def value(self, strengths: Floats, table: Floats) -> Floats:
         joined = self.joined(strengths)
         return np.asarray(self.centres @ (joined / joined.sum(axis=0)))
 
-    def bounds(self, strengths: Floats, numbers: Floats) -> Floats:
+    def bounds(self, strengths: Floats, table: Floats) -> Floats:
         return mean_bounds(self.centres.T[:, None], self.joined(strengths))[None]
 
 
 class Area(Mamdani):
     """The sets, cut or scaled by their strengths, are joined over a grid and defuzzified."""
 
-    def __init__(self, kb: KnowledgeBase, variable: Variable) -> None:
-        super().__init__(kb, variable)
+    def __init__(self, circuit: Circuit, variable: Variable) -> None:
+        super().__init__(circuit, variable)
         low, high = variable.limits
         self.grid = np.linspace(low, high, GRID_POINTS)
         self.noise = TIE * (high - low)
         self.moments = np.array([np.ones(GRID_POINTS), self.grid])
-        sets = {fuzzy_set.label: fuzzy_set for fuzzy_set in kb.sets[variable.name]}
-        heights = [membership(sets[str(c.value)], self.grid) for c in self.consequents]
-        self.curves = np.array(
-            [1 - h if c.negated else h for h, c in zip(heights, self.consequents, strict=True)]
-        )
+        self.curves = np.array([membership(self.sets[str(c.value)], self.grid) for c in self.consequents])
+        self.curves = np.where([[c.negated] for c in self.consequents], 1 - self.curves, self.curves)
         implication, aggregation = self.operators["implication"], self.operators["aggregation"]
         self.imply: np.ufunc = np.minimum if implication == "min" else np.multiply
         # Only with these operators may a set's rules be joined before the grid is touched.
@@ -208,36 +209,33 @@ class Area(Mamdani):
                 part += piece if aggregation == "sum" else piece * (1 - part)
         return heights
 
-    def value(self, strengths: Floats, numbers: Floats) -> Floats:
-        heights, defuzzifier = self.aggregate(strengths), self.operators["defuzzifier"]
-        if defuzzifier == "centroid":
+    def value(self, strengths: Floats, table: Floats) -> Floats:
+        heights = self.aggregate(strengths)
+        if self.defuzzifier == "centroid":
             area, moment = self.moments @ heights
             found = moment / area
-        elif defuzzifier == "bisector":
+        elif self.defuzzifier == "bisector":
             found = self._bisector(heights, heights)
-        else:
-            top = (heights >= heights.max(axis=0) * (1 - TIE)) & (heights > 0)
-            if defuzzifier == "mom":
-                found = self.grid @ top / top.sum(axis=0)
-            else:  # MATLAB takes the smallest and the largest by absolute value
-                rank = np.abs(self.grid) * (1 if defuzzifier == "som" else -1)
-                found = self.grid[np.where(top, rank[:, None], np.inf).argmin(axis=0)]
-                found[~top.any(axis=0)] = np.nan
+        elif self.defuzzifier == "mom":
+            top = _could_be_highest(heights, heights)
+            found = self.grid @ top / top.sum(axis=0)
+        else:  # MATLAB takes the smallest and the largest by absolute value
+            order = np.argsort(np.abs(self.grid) * (1 if self.defuzzifier == "som" else -1), kind="stable")
+            found = self._first(_could_be_highest(heights, heights), order)
         found[np.abs(found) < self.noise] = 0
         return np.asarray(found[None])
 
     def _bisector(self, before: Floats, after: Floats) -> Floats:
         """The first point where the area of `before` up to it reaches the area of `after` beyond it."""
-        reached = before.cumsum(axis=0)
-        halved = (reached >= _beyond(after) * (1 - TIE)) & (reached + _beyond(after) + after > 0)
-        return np.where(halved.any(axis=0), self.grid[halved.argmax(axis=0)], np.nan)
+        reached, left = before.cumsum(axis=0), _sum_after(after)
+        return self._first((reached >= left * (1 - TIE)) & (reached + left + after > 0))
 
-    def bounds(self, strengths: Floats, numbers: Floats) -> Floats:
+    def bounds(self, strengths: Floats, table: Floats) -> Floats:
         low, high = self.aggregate(strengths[:, 0]), self.aggregate(strengths[:, 1])
         found = self._between(low, high)
-        faint = np.flatnonzero(~low.any(axis=0) & high.any(axis=0))
-        if len(faint) and self.aggregates_first:
-            found[:, faint] = self._at_a_gap(self.joined(strengths[:, 1, faint]))
+        near_zero = np.flatnonzero(~low.any(axis=0) & high.any(axis=0))
+        if len(near_zero) and self.aggregates_first:
+            found[:, near_zero] = self._at_a_gap(self.joined(strengths[:, 1, near_zero]))
         return found[None]
 
     def _at_a_gap(self, most: Floats) -> Floats:
@@ -259,19 +257,23 @@ class Area(Mamdani):
 
     def _between(self, low: Floats, high: Floats) -> Floats:
         """The lowest and highest value of any aggregated set that lies between two."""
-        if self.operators["defuzzifier"] == "centroid":
+        if self.defuzzifier == "centroid":
             return mean_bounds(self.grid[:, None, None], np.stack([low, high], axis=1))
-        if self.operators["defuzzifier"] == "bisector":
-            ends = [np.fmax(self._bisector(high, low), self._first(high > 0)), self._bisector(low, high)]
-            return np.array([ends[0], np.where(low.any(axis=0), ends[1], self._last(high > 0))])
-        could_top = (high >= low.max(axis=0) * (1 - TIE)) & (high > 0)
-        return np.array([self._first(could_top), self._last(could_top)])
+        reach = high > 0 if self.defuzzifier == "bisector" else _could_be_highest(low, high)
+        first, last = self._first(reach), self._first(reach, slice(None, None, -1))
+        if self.defuzzifier == "bisector":
+            first = np.fmax(self._bisector(high, low), first)
+            last = np.where(low.any(axis=0), self._bisector(low, high), last)
+        return np.array([first, last])
 
-    def _first(self, marked: Any) -> Floats:
-        return np.where(marked.any(axis=0), self.grid[marked.argmax(axis=0)], np.nan)
+    def _first(self, marked: Flags, order: Indices | slice = slice(None)) -> Floats:
+        """For each case, the first marked point of the grid in this order; NaN if there is none."""
+        return np.where(marked.any(axis=0), self.grid[order][marked[order].argmax(axis=0)], np.nan)
 
-    def _last(self, marked: Any) -> Floats:
-        return np.where(marked.any(axis=0), self.grid[::-1][marked[::-1].argmax(axis=0)], np.nan)
+
+def _could_be_highest(low: Floats, high: Floats) -> Flags:
+    """The points at which a set between these two could be at its highest."""
+    return np.asarray((high >= low.max(axis=0) * (1 - TIE)) & (high > 0))
 
 
 def mean_bounds(values: Floats, weights: Floats) -> Floats:
@@ -290,12 +292,12 @@ def mean_bounds(values: Floats, weights: Floats) -> Floats:
             else np.take_along_axis(weights[:, end], order, 0)
             for end in (0, 1)
         )
-        moments = (most * ranked).cumsum(axis=0) + _beyond(least * ranked)
-        ends.append(sign * np.fmin.reduce(moments / (most.cumsum(axis=0) + _beyond(least))))
+        moments = (most * ranked).cumsum(axis=0) + _sum_after(least * ranked)
+        ends.append(sign * np.fmin.reduce(moments / (most.cumsum(axis=0) + _sum_after(least))))
     return np.array(ends)
 
 
-def _beyond(terms: Floats) -> Floats:
+def _sum_after(terms: Floats) -> Floats:
     """For each term, the sum of those after it. Subtracting from the total would lose the tiny ones."""
     sums = np.zeros_like(terms)
     sums[:-1] = terms[:0:-1].cumsum(axis=0)[::-1]

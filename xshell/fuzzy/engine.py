@@ -51,9 +51,8 @@ class FuzzyEngine:
         for chunk in self.system.chunks(len(cases)) if len(cases) else ():
             some, ends = ({n: own[..., chunk] for n, own in table.items()} for table in (columns, limits))
             unasked = is_later.repeat(len(cases.rows[chunk]), axis=1)
-            yield Batch(
-                self, Survey(self.system, some, unasked, ends), goals, with_ranges, cases, chunk.start
-            )
+            survey = Survey(self.system, some, unasked, ends)
+            yield Batch(self, survey, goals, with_ranges, cases, chunk.start)
 
     def _strongest(self, goal: str, run: Run) -> tuple[list[int], list[float], list[int]]:
         """For each case: the rule that most supports its value, that rule's strength, and how many fire."""
@@ -84,7 +83,7 @@ class FuzzyEngine:
     def because(self, answers: Answers, finding: Finding) -> str:
         if finding.value is None:
             return finding.note
-        return _qualified(finding, self.strongest_rules(finding.name, self._run_for(answers, finding))[0])
+        return _with_range(finding, self.strongest_rules(finding.name, self._run_for(answers, finding))[0])
 
     def rule(self, answers: Answers, finding: Finding) -> str | None:
         if finding.value is None:
@@ -125,7 +124,7 @@ class _Results:
     def _is_provisional(self, goal: str) -> Flags:
         """The cases that are left to OTHERWISE while a rule could still fire."""
         stage = self.engine.system.inferences[goal]
-        is_default = stage.default is not None and ~stage.strengths(self.run.table)[:, 0].any(axis=0)
+        is_default = stage.default is not None and stage.none_may_fire(self.run.table)
         return np.asarray(self.survey.unsettled[goal] & is_default)
 
     def findings(self, case: int, answers: Answers) -> dict[str, Finding]:
@@ -134,7 +133,7 @@ class _Results:
         if not unsettled:
             return found
         survey = self.survey if self.survey.cases == 1 else survey_of(self.engine.system, answers)
-        return found | ranges.with_ranges(survey, answers, unsettled)
+        return found | ranges.with_ranges(survey, unsettled)
 
     def _average_finding(self, goal: str, case: int, answers: Answers) -> Finding:
         """The finding with each unknown input at its average."""
@@ -154,13 +153,13 @@ class Batch(_Results):
         engine: FuzzyEngine,
         survey: Survey,
         goals: Sequence[str],
-        with_ranges: bool,
+        ranged: bool,
         cases: Cases,
         start: int,
     ) -> None:
         answered = np.flatnonzero(~survey.unasked[:, 0])[:, None].repeat(survey.cases, axis=1)
         self._turns = np.concatenate([answered, interview(survey, goals)])
-        super().__init__(engine, survey, goals, with_ranges)
+        super().__init__(engine, survey, goals, ranged)
         self.questions = (self._turns != NONE).sum(axis=0)
         self._columns, self._start = {column.name: column for column in cases.inputs}, start
         self._outcomes: dict[Hashable, Outcome] = {}  # by the answers, which many rows may share
@@ -224,21 +223,18 @@ class Batch(_Results):
     def _reason(self, found: Finding, case: int, answers: Answers) -> str:
         if found.value is None or (found.needs and found.degrees):
             return self.engine.because(answers, found)
-        return _qualified(found, self._rules[found.name][case])
+        return _with_range(found, self._rules[found.name][case])
 
 
 def _numerals(numbers: list[float]) -> list[str]:
     """`numeral(significant(number))` for each, formatted at once; only exponents need respelling."""
     line = "%.10g " * len(numbers) % tuple(numbers)
-    return (
-        [numeral(float(text)) if "e" in text else text for text in line.split()]
-        if "e" in line
-        else line.split()
-    )
+    texts = line.split()
+    return [numeral(float(text)) if "e" in text else text for text in texts] if "e" in line else texts
 
 
-def _qualified(finding: Finding, rule: str) -> str:
-    """A rule, followed by what unknown inputs could change: a table's cell may be all that is read."""
+def _with_range(finding: Finding, rule: str) -> str:
+    """A rule's text, followed by the rival options or the range that unknown inputs leave."""
     if finding.rivals:
         return _("{rule}; could be {values}", rule=rule, values=listed(finding.rivals, "or"))
     if isinstance(finding.value, float) and finding.range and finding.range[0] < finding.range[1]:

@@ -5,16 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from xshell.arrays import Floats
+from xshell.arrays import Floats, Indices
 from xshell.cases.columns import Cases
 from xshell.findings import Finding, Section, answer_word
-from xshell.fuzzy.circuit import ALWAYS
 from xshell.fuzzy.defuzzify import Area, Formulas, Mamdani
 from xshell.fuzzy.findings import MAX_RULES
 from xshell.fuzzy.membership import centre
 from xshell.fuzzy.questions import survey_of
 from xshell.fuzzy.ranges import needs_certainty
-from xshell.fuzzy.system import Inference, Run, System, as_case, as_columns, as_number, gathered
+from xshell.fuzzy.system import Inference, Run, System, as_case, as_columns, as_number
 from xshell.i18n import N_, _, ngettext
 from xshell.knowledge.answers import Answers, Bound
 from xshell.knowledge.base import KnowledgeBase
@@ -39,7 +38,7 @@ Target = tuple[str, bool | str | None]  # a conclusion, and the value or set mea
 def sections(system: System, answers: Answers, findings: list[Finding]) -> list[Section]:
     """The explanation of the last finding, after those of the others, on which it rests."""
     run = system.run(as_case(system.kb, answers))
-    read = system.kb.upstream([findings[-1].name]) & {*answers, *_in_play(system, run, findings)}
+    read = system.kb.upstream([findings[-1].name]) & {*answers, *_names_used(system, run, findings)}
     rows = tuple(_memberships(system, run, answers, name) for name in system.kb.inputs if name in read)
     heading = _("How far the answers belong to each set")
     found = [Section(heading, (_("input"), _("answer"), _("memberships")), rows)] if rows else []
@@ -51,7 +50,7 @@ def sections(system: System, answers: Answers, findings: list[Finding]) -> list[
     return found
 
 
-def _in_play(system: System, run: Run, findings: list[Finding]) -> Iterator[str]:
+def _names_used(system: System, run: Run, findings: list[Finding]) -> Iterator[str]:
     """The names that firing rules read, and the unknown inputs that matter."""
     for finding in findings:
         stage = system.inferences[finding.name]
@@ -62,20 +61,22 @@ def _in_play(system: System, run: Run, findings: list[Finding]) -> Iterator[str]
 
 def _memberships(system: System, run: Run, answers: Answers, name: str) -> tuple[str, ...]:
     stage, answer, guard = system.stages[name], answers.get(name), system.circuit.guards[name]
-    if guard != ALWAYS and run.table[guard].item() == 0:
+    if run.table[guard].item() == 0:
         return name, _("does not apply"), ""
-    said = answer_word(answer) if name in answers else _("not asked")
+    given = answer_word(answer) if name in answers else _("not asked")
     if isinstance(answer, str | Bound) and stage.variable.range:
-        said = _("{answer} (taken as {value})", answer=said, value=figure(as_number(system.kb, name, answer)))
+        given = _(
+            "{answer} (taken as {value})", answer=given, value=figure(as_number(system.kb, name, answer))
+        )
     levels = zip(stage.fuzzifier.sets, run.table[stage.nodes].ravel(), strict=True)
-    held = [
+    degrees = [
         f"{c.values[0] if c.values else write_premise(c) if c.comparison else _('yes')} {_degree(level)}"
         for c, level in sorted(levels, key=lambda pair: -pair[1])
         if level > 0 or not (c.values or c.comparison)
     ]
-    if answer is None and held:
-        return name, said, _("on average: {memberships}", memberships=", ".join(held))
-    return name, said, ", ".join(held) or (_("none") if stage.fuzzifier.sets else "")
+    if answer is None and degrees:
+        return name, given, _("on average: {memberships}", memberships=", ".join(degrees))
+    return name, given, ", ".join(degrees) or (_("none") if stage.fuzzifier.sets else "")
 
 
 def _degree(number: float) -> str:
@@ -83,31 +84,34 @@ def _degree(number: float) -> str:
     return f"{number:.2f}" if abs(number - round(number, 2)) <= 1e-9 * abs(number) else f"{number:.5g}"
 
 
+def _strongest(strengths: Floats) -> tuple[Indices, dict[str, str]]:
+    """The rules to show, and the counts for their heading."""
+    firing = np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths)]
+    return firing[:MAX_RULES], {"firing": f"{len(firing):,}", "total": f"{len(strengths):,}"}
+
+
 def _strengths(stage: Inference, run: Run) -> Section:
     name, output, strengths = stage.variable.name, stage.output, stage.strengths(run.table).ravel()
-    firing = np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths)]
-    shown, counts = firing[:MAX_RULES], {"firing": f"{len(firing):,}", "total": f"{len(strengths):,}"}
-    heading = (
-        _(
+    shown, counts = _strongest(strengths)
+    heading = _("Rules for {name} that fire: {firing} of {total}", name=name, **counts)
+    if len(shown) < np.count_nonzero(strengths):
+        heading = _(
             "Rules for {name} that fire: {firing} of {total}, of which the strongest {shown} follow",
             name=name, shown=MAX_RULES, **counts,
-        )
-        if len(firing) > MAX_RULES
-        else _("Rules for {name} that fire: {firing} of {total}", name=name, **counts)
-    )  # fmt: skip
+        )  # fmt: skip
     columns = {_("strength"): [_degree(strengths[place]) for place in shown]}
     if isinstance(output, Formulas) and output.averaged:
         columns[_("normalised")] = [_degree(strengths[place] / strengths.sum()) for place in shown]
     if isinstance(output, Formulas) and output.readers and not stage.variable.options:
-        results = output.results(gathered(run.numbers, output.readers, 1, 1)).ravel()
+        results = output.results(run.table).ravel()
         columns[_("gives")] = [figure(results[place]) for place in shown]
     columns[_("rule")] = [localised(write_statement(output.rules[place])) for place in shown]
-    return Section(heading, tuple(columns) if len(firing) else (), tuple(zip(*columns.values(), strict=True)))
+    return Section(heading, tuple(columns) if len(shown) else (), tuple(zip(*columns.values(), strict=True)))
 
 
 def working(system: System, stage: Inference, run: Run) -> list[str]:
     """How a number is defuzzified: in words, and as the quotient of two sums where it is one."""
-    output, method = stage.output, system.circuit.operators["defuzzifier"]
+    output, method = stage.output, stage.output.defuzzifier
     strengths, value = stage.strengths(run.table)[:, 0], run.values[stage.variable.name][0, 0]
     if not stage.variable.range or np.isnan(value):
         return []
@@ -117,130 +121,107 @@ def working(system: System, stage: Inference, run: Run) -> list[str]:
         sums, total = _("Σ strength × centre / Σ strength"), output.joined(strengths).sum()
     else:
         sums, total = _("Σ strength × result / Σ strength"), strengths.sum()
-    is_quotient = method in ("centroid", "centres", "wtaver")
-    return [
-        _(METHODS[method]),
-        *([f"{sums} = {figure(value * total)} / {figure(total)}"] if is_quotient else []),
-    ]
+    quotient = f"{sums} = {figure(value * total)} / {figure(total)}"
+    return (
+        [_(METHODS[method]), quotient]
+        if method in ("centroid", "centres", "wtaver")
+        else [_(METHODS[method])]
+    )
 
 
 def _undecided(stage: Inference, table: Floats) -> Section:
     """The rules that could still fire, with their ranges of strength, for a conclusion that is open."""
     low, high = stage.strengths(table)[:, :, 0].T
-    live = np.argsort(-high, kind="stable")[: np.count_nonzero(high)]
-    rows = tuple(
-        (
-            _degree(low[p])
-            if low[p] == high[p]
-            else _("{low} to {high}", low=_degree(low[p]), high=_degree(high[p])),
-            localised(write_statement(stage.output.rules[p])),
-        )
-        for p in live[:MAX_RULES]
-    )
+    shown, counts = _strongest(high)
     heading = _(
-        "Rules for {name} that fire, or still could: {firing} of {total}",
-        name=stage.variable.name,
-        firing=format(len(live), ","),
-        total=format(len(low), ","),
+        "Rules for {name} that fire, or still could: {firing} of {total}", name=stage.variable.name, **counts
     )
-    return Section(heading, (_("strength"), _("rule")), rows)
+    rows = []
+    for place in shown:
+        span = _("{low} to {high}", low=_degree(low[place]), high=_degree(high[place]))
+        rule = localised(write_statement(stage.output.rules[place]))
+        rows.append((span if low[place] < high[place] else _degree(low[place]), rule))
+    return Section(heading, (_("strength"), _("rule")), tuple(rows))
 
 
 def _result(system: System, stage: Inference, run: Run, finding: Finding) -> Section:
-    name, output = finding.name, stage.output
+    name, value, output, variable = finding.name, finding.value, stage.output, stage.variable
+    heading = _("{name} is open: {note}", name=name, note=finding.note)
     if finding.degrees:
+        if value:
+            heading = _("{name} is {value}, which has the largest degree", name=name, value=value)
         ranked = sorted(finding.degrees.items(), key=lambda pair: -pair[1])
-        heading = (
-            _("{name} is {value}, which has the largest degree", name=name, value=finding.value)
-            if finding.value
-            else _open(finding)
-        )
-        return Section(
-            heading + _reservation(finding),
-            (_("option"), _("degree")),
-            tuple((o, _degree(d)) for o, d in ranked),
-        )
-    if not isinstance(finding.value, float):
-        return Section(_open(finding))
-    heading = (
-        _("{name} is {value}", name=name, value=figure(finding.value))
-        if stage.variable.range
-        else _("{name} holds to degree {degree}", name=name, degree=_degree(finding.value))
-    )
-    if not isinstance(output, Mamdani) or stage.variable.range:
-        method = _(METHODS[system.circuit.operators["defuzzifier"]])
-        heading = _("{result}: {method}", result=heading, method=method)
+        rows = [(option, _degree(degree)) for option, degree in ranked]
+        return Section.table(heading + _range(finding), (_("option"), _("degree")), rows)
+    if not isinstance(value, float):
+        return Section(heading)
+    if variable.range:
+        heading = _("{name} is {value}", name=name, value=figure(value))
+    else:
+        heading = _("{name} holds to degree {degree}", name=name, degree=_degree(value))
+    if not isinstance(output, Mamdani) or variable.range:
+        heading = _("{result}: {method}", result=heading, method=_(METHODS[output.defuzzifier]))
     elif len(output.consequents) > 1:
         heading = _("{result}: the strength for it, as a share of that for and against", result=heading)
-    heading += _reservation(finding)
+    heading += _range(finding)
     sums = () if finding.needs else tuple(working(system, stage, run)[1:])
-    if not isinstance(output, Mamdani) or (len(output.consequents) == 1 and not stage.variable.range):
+    if not isinstance(output, Mamdani) or (len(output.consequents) == 1 and not variable.range):
         return Section(heading, lines=sums)
-    columns = (_("conclusion"), _("strength"), _("centre"))[: 3 if stage.variable.range else 2]
-    rows = tuple(row[: len(columns)] for row in _sets(system, stage, output, run))
-    return Section(heading, columns, rows, sums)
+    columns = (_("conclusion"), _("strength"), _("centre"))[: 3 if variable.range else 2]
+    return Section(heading, columns, tuple(row[: len(columns)] for row in _sets(stage, output, run)), sums)
 
 
-def _sets(system: System, stage: Inference, output: Mamdani, run: Run) -> Iterator[tuple[str, ...]]:
-    sets = {fuzzy_set.label: fuzzy_set for fuzzy_set in system.kb.sets.get(stage.variable.name, [])}
+def _sets(stage: Inference, output: Mamdani, run: Run) -> Iterator[tuple[str, ...]]:
+    """Yield each consequent that has any strength, with that strength and its set's centre."""
     levels = output.joined(stage.strengths(run.table)).ravel()
     for consequent, level in zip(output.consequents, levels, strict=True):
         if level > 0:
-            fuzzy_set = None if consequent.negated else sets.get(consequent.value or "")
+            fuzzy_set = None if consequent.negated else output.sets.get(consequent.value or "")
             middle = figure(centre(fuzzy_set, *stage.variable.limits)) if fuzzy_set else ""
             yield localised(write_consequent(consequent)), _degree(level), middle
 
 
-def _open(finding: Finding) -> str:
-    return _("{name} is open: {note}", name=finding.name, note=finding.note)
-
-
-def _reservation(finding: Finding) -> str:
+def _range(finding: Finding) -> str:
+    """A sentence on how far unknown inputs could move the finding, if they could."""
     if not finding.range:
         return ""
-    count, (low, high) = len(finding.needs), map(figure, finding.range)
+    count, ends = len(finding.needs), {"low": figure(finding.range[0]), "high": figure(finding.range[1])}
     if finding.degrees:
         return ". " + ngettext(
             "With {count} input unknown, that could be {low} to {high}",
             "With {count} inputs unknown, that could be {low} to {high}",
             count,
-            low=low,
-            high=high,
+            **ends,
         )
     return ". " + ngettext(
         "With {count} input unknown, it could be {low} to {high}",
         "With {count} inputs unknown, it could be {low} to {high}",
         count,
-        low=low,
-        high=high,
+        **ends,
     )
 
 
 def rules_for(kb: KnowledgeBase, targets: Sequence[Target]) -> list[Rule]:
     """The rules that conclude any of the targets; with no target, every rule."""
     rules = kb.every(Rule)
-    return [r for r in rules if not targets or any(_says(c, t) for c in r.consequents for t in targets)]
+    return [r for r in rules if not targets or any(_concludes(c, t) for c in r.consequents for t in targets)]
 
 
-def _says(consequent: Consequent, target: Target) -> bool:
+def _concludes(consequent: Consequent, target: Target) -> bool:
     name, value = target
     return consequent.name == name and value in (None, consequent.value or not consequent.negated)
 
 
 def with_usage(kb: KnowledgeBase, rules: list[Rule], cases: Cases) -> list[Rule]:
     """The rules sorted by mean strength over the cases, each with that figure as its comment."""
-    system, columns = System(kb), as_columns(kb, cases)
+    system = System(kb)
     nodes = [system.circuit.node(rule.premise) for rule in rules]
     certainties = np.array([float(rule.strength) for rule in rules])[:, None]
     totals, counts = np.zeros(len(rules)), np.zeros(len(rules), int)
-    for chunk in system.chunks(len(cases)):
-        strengths = (
-            system.run({n: column[chunk] for n, column in columns.items()}).table[nodes, 0] * certainties
-        )
+    for __, run in system.runs(as_columns(kb, cases), len(cases)):
+        strengths = run.table[nodes, 0] * certainties
         totals += strengths.sum(axis=1) / max(len(cases), 1)
         counts += np.count_nonzero(strengths, axis=1)
     comment = "# mean strength {:.2g}; fires for {:,} of {:,}".format
     order = np.argsort(-totals, kind="stable")
-    return [
-        replace(rules[place], comment=comment(totals[place], counts[place], len(cases))) for place in order
-    ]
+    return [replace(rules[p], comment=comment(totals[p], counts[p], len(cases))) for p in order]

@@ -178,7 +178,7 @@ def centre(fuzzy_set: FuzzySet, low: float, high: float) -> float:
     return float(grid[heights == heights.max()].mean())
 
 
-def turns(fuzzy_set: FuzzySet) -> list[float]:
+def turning_points(fuzzy_set: FuzzySet) -> list[float]:
     """Points that cut all numbers into stretches where the set only rises or only falls."""
     if peak := _peak(fuzzy_set):
         return [edge for edge in peak if np.isfinite(edge)][:1]

@@ -10,20 +10,14 @@ import numpy as np
 
 from xshell.arrays import Flags, Floats, Indices
 from xshell.cases.columns import Cases
-from xshell.fuzzy.circuit import Layer
-from xshell.fuzzy.system import Columns, Inference, Stage, System, as_case, gathered
+from xshell.fuzzy.circuit import Layer, compute
+from xshell.fuzzy.system import Columns, Inference, Stage, System, as_case
 from xshell.knowledge.answers import Answers, Bound, is_answered
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.frequencies import interval
 
 NONE = -1  # a question is otherwise an input's place in the knowledge base
 ANYTHING = np.array([[0.0], [1.0]])
-
-
-def case_limits(kb: KnowledgeBase, answers: Answers) -> dict[str, Floats]:
-    """The ends (2, 1) of each answer that is a bound."""
-    bounds = ((name, answer) for name, answer in answers.items() if isinstance(answer, Bound))
-    return {name: np.array(interval(kb.inputs[name], bound))[:, None] for name, bound in bounds}
 
 
 def column_limits(kb: KnowledgeBase, cases: Cases) -> dict[str, Floats]:
@@ -51,11 +45,10 @@ class Survey:
     def __init__(self, system: System, cells: Columns, unasked: Flags, limits: Columns) -> None:
         self.system, self.limits, self.unasked, names = system, limits, unasked, system.kb.inputs
         self.cases = unasked.shape[1]
-        self.table = system.new_table(2, self.cases)
-        self.wanted = np.full((system.size, self.cases), NONE, np.int32)  # the question of each node
-        self.numbers: dict[str, Floats] = {}
+        self.table = system.circuit.new_table(2, self.cases)
+        self.awaited = np.full((system.size, self.cases), NONE, np.int32)  # the question of each node
         self._cells = np.array([cells[name] for name in names]).reshape(unasked.shape)
-        self._is_vague = np.isnan(self._cells)  # a don't-know or a bound
+        self._is_unknown = np.isnan(self._cells)  # a don't-know or a bound
         for place, name in enumerate(names):
             self._fuzzify(system.stages[name], place)
         self._answered = self.table[system.input_nodes[0]]
@@ -76,11 +69,11 @@ class Survey:
         """An answer's memberships. A bound settles only those that are level over all that it allows."""
         name, fuzzifier = stage.variable.name, stage.fuzzifier
         memberships = fuzzifier.memberships(self._cells[place, None])[:, None]
-        if self._is_vague[place].any():
-            memberships = np.where(self._is_vague[place], ANYTHING, memberships)
+        if self._is_unknown[place].any():
+            memberships = np.where(self._is_unknown[place], ANYTHING, memberships)
         if name in self.limits:
             is_bound = ~np.isnan(self.limits[name][0])
-            self._is_vague[place] |= is_bound
+            self._is_unknown[place] |= is_bound
             if fuzzifier.sets:
                 memberships = np.where(is_bound, fuzzifier.bounds(self.limits[name][None]), memberships)
         stage.fill(self.table, memberships)
@@ -90,16 +83,16 @@ class Survey:
         system, (nodes, owners) = self.system, self.system.input_nodes
         columns, unsettled, questions = self._inputs
         columns[:] = np.where(self.unasked, np.nan, self._cells)
-        unsettled[:] = self.unasked | self._is_vague
+        unsettled[:] = self.unasked | self._is_unknown
         questions[:] = np.where(self.unasked, np.arange(len(questions))[:, None], NONE)
         if not unsettled.any():  # so nothing is left to ask or to bound
             self.unsettled |= dict.fromkeys(system.inferences, np.zeros(self.cases, bool))
             self.questions |= dict.fromkeys(system.inferences, np.full(self.cases, NONE))
             return
         self.table[nodes] = np.where(self.unasked[owners, None], ANYTHING, self._answered)
-        self.wanted[nodes] = questions[owners]
+        self.awaited[nodes] = questions[owners]
         for name, stage in system.dependent_stages.items():
-            stage.join(self.table)
+            compute(stage.layers, self.table)
             for layer in stage.layers:
                 self._pass_up(layer)
             if isinstance(stage, Inference):
@@ -107,12 +100,13 @@ class Survey:
             else:
                 guard = self.table[system.circuit.guards[name], :1]
                 self.questions[name][guard[0] == 0] = NONE
-                self.numbers[name] = np.nan_to_num(self.columns[name]) * guard
-            for own in stage.conditions:
-                self.wanted[own] = self.questions[name]
+                if node := system.circuit.numbers.get(name):
+                    self.table[node] = np.nan_to_num(self.columns[name]) * guard
+            for conditions in stage.conditions:
+                self.awaited[conditions] = self.questions[name]
 
     def held_back(self, goals: Sequence[str]) -> Indices:
-        """For each case, a cell that counts although an uncertain guard kept it from being asked."""
+        """For each case, an answered input that matters, but was not asked because its guard is unknown."""
         system, found = self.system, []
         for place, name in ((p, ask.name) for p, ask in enumerate(system.kb.inputs.values()) if ask.guard):
             low, high = self.table[system.circuit.guards[name]]
@@ -133,12 +127,14 @@ class Survey:
         return np.where(np.isnan(column), np.array(self.system.kb.inputs[name].limits)[:, None], known)
 
     def _pass_up(self, layer: Layer) -> None:
+        """Give each gate the question of its first part that could move it."""
         found = np.full((len(layer.nodes), self.cases), NONE, np.int32)
-        for wanted, matters in zip(self.wanted[layer.parts[::-1]], self.movers(layer)[::-1], strict=True):
-            found += (matters & (wanted != NONE)) * (wanted - found)  # np.where is slow on so uneven a mask
-        self.wanted[layer.nodes] = found
+        parts = zip(self.awaited[layer.parts[::-1]], self.sensitive_parts(layer)[::-1], strict=True)
+        for awaited, matters in parts:
+            found += (matters & (awaited != NONE)) * (awaited - found)  # faster than np.where on such a mask
+        self.awaited[layer.nodes] = found
 
-    def movers(self, layer: Layer) -> Flags:
+    def sensitive_parts(self, layer: Layer) -> Flags:
         """(size, gates, cases): the parts that would move their gate if they moved."""
         low, high = self.table[layer.nodes].swapaxes(0, 1)
         if layer.operator == "min":
@@ -150,24 +146,23 @@ class Survey:
     def _infer(self, stage: Inference) -> None:
         name, output, strengths = stage.variable.name, stage.output, stage.strengths(self.table)
         undecided = output.undecided(strengths)
-        questions = [self._vote(np.where(undecided, self.wanted[stage.premises], NONE), strengths[:, 1])]
+        questions = [self._vote(np.where(undecided, self.awaited[stage.premises], NONE), strengths[:, 1])]
         unsettled = undecided.any(axis=0)
         for source, readers in output.readers.items():
             guard = self.system.circuit.guards[source]
             low, high = self.table[guard]
             is_read = strengths[readers, 1].any(axis=0) & (high > 0)
-            questions += [np.where(is_read, q, NONE) for q in (self.wanted[guard], self.questions[source])]
+            questions += [np.where(is_read, q, NONE) for q in (self.awaited[guard], self.questions[source])]
             unsettled |= is_read & (self.unsettled[source] | (low < high))
         self.questions[name], self.unsettled[name] = _first(questions, self.cases), unsettled
         if stage.fuzzifier.sets:
-            value = stage.value(strengths[:, 0], gathered(self.numbers, output.readers, 1, self.cases)[:, 0])
-            stage.pass_on(self.table, value[:, None], np.isnan(value[0]))
+            stage.pass_on(self.table, stage.value(self.table)[:, None])
             for nodes in stage.conditions:
                 self.table[nodes] = np.where(unsettled, ANYTHING, self.table[nodes])
 
-    def _vote(self, wanted: Indices, weights: Floats) -> Indices:
+    def _vote(self, awaited: Indices, weights: Floats) -> Indices:
         """For each case, the question with the largest total weight per unit of cost."""
-        slots = (wanted - NONE) * self.cases + np.arange(self.cases)
+        slots = (awaited - NONE) * self.cases + np.arange(self.cases)
         votes = np.bincount(slots.ravel(), weights.ravel(), (len(self.system.costs) + 1) * self.cases)
         tally = votes.reshape(-1, self.cases).astype(float)
         tally[0] = 0  # the votes for no question, which wins only where there is no other
@@ -179,7 +174,8 @@ def survey_of(system: System, answers: Answers) -> Survey:
     """The survey of one consultation."""
     case = as_case(system.kb, answers)
     unasked = np.array([not is_answered(answers, name) for name in case], bool)[:, None]
-    return Survey(system, case, unasked, case_limits(system.kb, answers))
+    bounds = {n: interval(system.kb.inputs[n], a) for n, a in answers.items() if isinstance(a, Bound)}
+    return Survey(system, case, unasked, {name: np.array(ends)[:, None] for name, ends in bounds.items()})
 
 
 def _first(questions: list[Indices], cases: int) -> Indices:
@@ -191,12 +187,12 @@ def _first(questions: list[Indices], cases: int) -> Indices:
 
 def needs(survey: Survey, goals: Sequence[str]) -> dict[str, tuple[str, ...]]:
     """For one case, the unknown inputs that can move each goal, traced back from the goals together."""
-    system, is_loose = survey.system, survey.table[:, 0] < survey.table[:, 1]
+    system, is_open = survey.system, survey.table[:, 0] < survey.table[:, 1]
     nodes = np.zeros((system.size, len(goals)), bool)  # which goals each node can move
     names = {name: np.array([name == goal for goal in goals]) for name in system.stages}
     for name, stage in reversed(system.stages.items()):
         for conditions in stage.conditions:
-            names[name] |= (nodes[conditions] & is_loose[conditions]).any(axis=0)
+            names[name] |= (nodes[conditions] & is_open[conditions]).any(axis=0)
         if isinstance(stage, Inference):
             strengths = stage.strengths(survey.table)
             nodes[stage.premises[stage.output.undecided(strengths)[:, 0]]] |= names[name]
@@ -206,7 +202,7 @@ def needs(survey: Survey, goals: Sequence[str]) -> dict[str, tuple[str, ...]]:
                     nodes[guard] |= names[name]
                     names[source] |= names[name]
         for layer in reversed(stage.layers):
-            np.logical_or.at(nodes, layer.parts, survey.movers(layer) & nodes[layer.nodes])
+            np.logical_or.at(nodes, layer.parts, survey.sensitive_parts(layer) & nodes[layer.nodes])
     unknown = [name for name in system.kb.inputs if survey.unsettled[name][0]]
     return {goal: tuple(name for name in unknown if names[name][at]) for at, goal in enumerate(goals)}
 

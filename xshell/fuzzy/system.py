@@ -1,20 +1,20 @@
 """A fuzzy knowledge base compiled to arrays: fuzzify, infer and defuzzify, for many cases at once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xshell.arrays import Flags, Floats, Indices
 from xshell.cases.columns import Cases, encode
-from xshell.fuzzy.circuit import ALWAYS, JOINS, NEVER, Circuit, Layer, plain_conditions
+from xshell.fuzzy.circuit import ALWAYS, Circuit, Layer, compute, plain_conditions
 from xshell.fuzzy.defuzzify import Output, output_for
 from xshell.fuzzy.findings import verdicts
-from xshell.fuzzy.membership import SHAPES, centre, parameters, turns
+from xshell.fuzzy.membership import SHAPES, centre, parameters, turning_points
 from xshell.knowledge.answers import Answer, Answers
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.frequencies import distributions
@@ -23,7 +23,6 @@ from xshell.knowledge.statements import (
     Ask,
     Condition,
     FuzzySet,
-    Kind,
     Premise,
     Rule,
     Variable,
@@ -36,15 +35,6 @@ Columns = Mapping[str, Floats]
 Boxes = TypeVar("Boxes", Floats, Indices)
 
 
-class Group(NamedTuple):
-    """Conditions of one shape, which are computed together."""
-
-    function: Callable[..., Any]
-    places: slice
-    parameters: list[Floats]  # each (conditions, 1)
-    channels: slice | list[int]
-
-
 class Fuzzifier:
     """Computes the memberships of the conditions on a variable, each a shape over one of its channels.
 
@@ -53,50 +43,50 @@ class Fuzzifier:
 
     def __init__(self, kb: KnowledgeBase, variable: Variable, conditions: Iterable[Condition]) -> None:
         self.variable = variable
-        sets = {fuzzy_set.label: fuzzy_set for fuzzy_set in kb.sets.get(variable.name, [])}
-        by_shape: dict[str, dict[Condition, FuzzySet]] = {}
+        self._named = {fuzzy_set.label: fuzzy_set for fuzzy_set in kb.sets.get(variable.name, [])}
+        self._places = {option: place for place, option in enumerate(variable.options)}
+        by_shape: dict[str, dict[Condition, FuzzySet]] = defaultdict(dict)
         for condition in conditions:
-            fuzzy_set = self._as_set(condition, sets)
-            by_shape.setdefault(fuzzy_set.shape, {})[condition] = fuzzy_set
+            fuzzy_set = self._as_set(condition)
+            by_shape[fuzzy_set.shape][condition] = fuzzy_set
         self.sets: dict[Condition, FuzzySet] = {}  # in the order of the rows that they fill
-        self.groups = [self._group(shape, members) for shape, members in by_shape.items()]
+        self._groups = []  # for each shape: its function, rows, channels, and parameters (conditions, 1)
+        has_channels = variable.options and not isinstance(variable, Ask)
+        for shape, members in by_shape.items():
+            rows = slice(len(self.sets), len(self.sets) + len(members))
+            channels = [self._places[c.values[0]] for c in members] if has_channels else slice(1)
+            columns = np.array([*map(parameters, members.values())]).T[:, :, None]
+            self._groups.append((SHAPES.get(shape) or COMPARISONS[shape], rows, channels, list(columns)))
+            self.sets |= members
 
-    def _as_set(self, condition: Condition, sets: dict[str, FuzzySet]) -> FuzzySet:
-        variable = self.variable
+    def _as_set(self, condition: Condition) -> FuzzySet:
         if condition.comparison:
-            return FuzzySet(variable.name, "", condition.comparison, (float(condition.threshold),))
-        if variable.kind is Kind.NUMBER:
-            return sets[condition.values[0]]
-        if not isinstance(variable, Ask):
-            return FuzzySet(variable.name, "", "rising", (0, 1))
-        if variable.kind is Kind.YESNO:
-            return FuzzySet(variable.name, "", "rising", (-1, 1))
-        place = variable.options.index(condition.values[0])
-        return FuzzySet(variable.name, "", "triangle", (place - 1, place, place + 1))
-
-    def _group(self, shape: str, members: dict[Condition, FuzzySet]) -> Group:
-        places = slice(len(self.sets), len(self.sets) + len(members))
-        self.sets |= members
-        columns = np.array([parameters(fuzzy_set) for fuzzy_set in members.values()]).T[:, :, None]
-        channels: slice | list[int] = slice(1)
-        if self.variable.options and not isinstance(self.variable, Ask):
-            channels = [self.variable.options.index(condition.values[0]) for condition in members]
-        return Group(SHAPES.get(shape) or COMPARISONS[shape], places, list(columns), channels)
+            return FuzzySet("", "", condition.comparison, (float(condition.threshold),))
+        if self.variable.range:
+            return self._named[condition.values[0]]
+        if not isinstance(self.variable, Ask):
+            return FuzzySet("", "", "rising", (0, 1))
+        if not self.variable.options:
+            return FuzzySet("", "", "rising", (-1, 1))
+        place = self._places[condition.values[0]]
+        return FuzzySet("", "", "triangle", (place - 1, place, place + 1))
 
     def memberships(self, values: Floats) -> Floats:
         """(channels, cases) to (conditions, cases)."""
         found = np.empty((len(self.sets), values.shape[1]))
-        for function, places, columns, channels in self.groups:
-            found[places] = function(values[channels], *columns)
+        for function, rows, channels, columns in self._groups:
+            found[rows] = function(values[channels], *columns)
         return found
 
     def bounds(self, values: Floats) -> Floats:
-        """Lowest and highest values (channels, 2, cases) to lowest and highest memberships."""
+        """Lowest and highest values (channels, ends, cases) to lowest and highest memberships."""
+        if values.shape[1] == 1:
+            return self.memberships(values[:, 0])[:, None]
         found = np.empty((len(self.sets), *values.shape[1:]))
-        for function, places, columns, channels in self.groups:
-            points = np.clip(self._turns[:, places], values[channels, 0], values[channels, 1])
+        for function, rows, channels, columns in self._groups:
+            points = np.clip(self._extremes[:, rows], values[channels, 0], values[channels, 1])
             heights = function(points, *columns)
-            found[places, 0], found[places, 1] = heights.min(axis=0), heights.max(axis=0)
+            found[rows, 0], found[rows, 1] = heights.min(axis=0), heights.max(axis=0)
         return found
 
     @cached_property
@@ -106,9 +96,9 @@ class Fuzzifier:
         return sorted({float(np.nextafter(cut, np.inf)) if is_strict else cut for cut, is_strict in cuts})
 
     @cached_property
-    def _turns(self) -> Floats:
-        """(points, conditions, 1): clipped to a stretch, these are where a membership can be extreme."""
-        points = [turns(s) if s.shape in SHAPES else [] for s in self.sets.values()]
+    def _extremes(self) -> Floats:
+        """(points, conditions, 1): clipped to an interval, these are where a membership can be extreme."""
+        points = [turning_points(s) if s.shape in SHAPES else [] for s in self.sets.values()]
         most = max(map(len, points))
         return np.array([[-np.inf, *p, *[np.inf] * (most + 1 - len(p))] for p in points]).T[:, :, None]
 
@@ -128,10 +118,6 @@ class Stage:
         """The nodes of the conditions, and those of their negations if any are used."""
         return [self.nodes, self.negations] if self.negations else [self.nodes]
 
-    def join(self, table: Floats) -> None:
-        for operator, nodes, parts in self.layers:
-            table[nodes] = JOINS[operator](table[parts])
-
     def fill(self, table: Floats, memberships: Floats) -> None:
         table[self.nodes] = memberships
         if self.negations:
@@ -150,29 +136,48 @@ class Inference(Stage):
     def strengths(self, table: Floats) -> Floats:
         return table[self.premises] * self.certainties
 
-    def value(self, strengths: Floats, numbers: Floats) -> Floats:
-        value = self.output.value(strengths, numbers)
+    def none_may_fire(self, table: Floats) -> Flags:
+        """The cases in which every rule may have a strength of 0."""
+        return np.asarray(~self.strengths(table)[:, 0].any(axis=0))
+
+    def value(self, table: Floats) -> Floats:
+        """The value (channels, cases), with each rule at its lowest strength."""
+        value = self.output.value(self.strengths(table)[:, 0], table)
         return value if self.default is None else np.where(np.isnan(value), self.default, value)
 
-    def pass_on(self, table: Floats, bounds: Floats, may_fail: Flags) -> None:
+    def bounds(self, table: Floats) -> Floats:
+        """The lowest and highest value: (channels, 2, cases)."""
+        bounds = self.output.bounds(self.strengths(table), table)
+        if self.default is not None:
+            cases = self.none_may_fire(table)
+            for end, extreme in enumerate([np.fmin, np.fmax]):
+                bounds[:, end, cases] = extreme(bounds[:, end, cases], self.default)
+        return bounds
+
+    def pass_on(self, table: Floats, bounds: Floats) -> None:
         """Fuzzify the value for later rules. If no rule fires, a degree is 0 and a number is in no set."""
-        if self.variable.kind is not Kind.NUMBER:
-            bounds = np.nan_to_num(bounds)
-            bounds[:, 0, may_fail] = 0
-        is_point = bounds.shape[1] == 1
-        self.fill(
-            table,
-            self.fuzzifier.memberships(bounds[:, 0])[:, None] if is_point else self.fuzzifier.bounds(bounds),
-        )
-        if self.variable.kind is Kind.NUMBER:
+        if not self.fuzzifier.sets:
+            return
+        fails = may_fail = np.isnan(bounds[0, -1])
+        if bounds.shape[1] > 1 and self.default is None:
+            may_fail = self.none_may_fire(table)
+        if self.variable.range:
+            self.fill(table, self.fuzzifier.bounds(bounds))
             for nodes in self.conditions:
-                table[nodes, 0, may_fail] = table[nodes, :, np.isnan(bounds[0, -1])] = 0
+                table[nodes, 0, may_fail] = table[nodes, :, fails] = 0
+        else:
+            degrees = np.where(fails, 0, bounds)
+            degrees[:, 0, may_fail] = 0
+            self.fill(table, self.fuzzifier.bounds(degrees))
 
 
 class Run(NamedTuple):
     table: Floats  # (nodes, 1, cases)
-    numbers: dict[str, Floats]  # each input's value in a formula: (1, cases)
     values: dict[str, Floats]  # (channels, cases)
+
+    @property
+    def numbers(self) -> Floats:
+        return self.table
 
 
 class System:
@@ -188,10 +193,10 @@ class System:
         # Under a NOT of the whole premise, a choice's other options are read too.
         for name, ask in kb.inputs.items():
             read[name] += [Condition(name, (option,)) for option in ask.options if read[name]]
+        self._has_not = any(_has_not(premise) for premise in premises if premise)
         self.stages = {name: self._stage(kb.variables[name], read[name]) for name in kb.depths}
         self.inferences = {name: s for name, s in self.stages.items() if isinstance(s, Inference)}
         self.size = len(self.circuit.heights)
-        self.in_formulas = {name for stage in self.inferences.values() for name in stage.output.readers}
         self.chunk = max(64, CHUNK_CELLS // max(self.size, 128))
 
     def _stage(self, variable: Variable, read: list[Condition]) -> Stage:
@@ -203,30 +208,20 @@ class System:
             guard = kb.inputs[name].guard
             circuit.guards[name] = circuit.node(guard) if guard else ALWAYS
             return Stage(variable, circuit.new_layers(), fuzzifier, nodes, negations)
-        output = output_for(kb, variable)
+        output = output_for(circuit, variable)
         premises = np.array([circuit.node(rule.premise) for rule in output.rules], np.intp)
         certainties = np.array([float(rule.strength) for rule in output.rules]).reshape(-1, 1, 1)
-        default = (
-            np.array([[o == kb.default(name)] for o in variable.options], float) if kb.default(name) else None
-        )
-        layers = circuit.new_layers()
-        return Inference(
-            variable, layers, fuzzifier, nodes, negations, output, premises, certainties, default
-        )
-
-    @cached_property
-    def _has_not(self) -> bool:
-        return any(_has_not(premise) for _, premise in self.kb.premises())
+        option = kb.default(name)
+        default = np.array([[o == option] for o in variable.options], float) if option else None
+        stage = variable, circuit.new_layers(), fuzzifier, nodes, negations
+        return Inference(*stage, output, premises, certainties, default)
 
     @cached_property
     def _averages(self) -> dict[str, tuple[Floats, float]]:
         """Each input's average memberships and average value."""
         return {
-            name: (
-                (self.stages[name].fuzzifier.memberships(answers[None]) @ chances)[:, None],
-                float(answers @ chances),
-            )
-            for name, (answers, chances) in distributions(self.kb).items()
+            name: (self.stages[name].fuzzifier.memberships(d.values[None]) @ d.probabilities[:, None], d.mean)
+            for name, d in distributions(self.kb).items()
         }
 
     @cached_property
@@ -241,18 +236,13 @@ class System:
     @cached_property
     def dependent_stages(self) -> dict[str, Stage]:
         """The stages of conclusions, and of the inputs that have a guard or are in a formula."""
-        plain = {name for name, ask in self.kb.inputs.items() if not ask.guard} - self.in_formulas
+        plain = {name for name, ask in self.kb.inputs.items() if not ask.guard} - self.circuit.numbers.keys()
         return {name: stage for name, stage in self.stages.items() if name not in plain}
 
     @cached_property
     def costs(self) -> Floats:
         """(inputs, 1): the cost of each question."""
         return np.array([self.kb.cost(name) for name in self.kb.inputs])[:, None]
-
-    def new_table(self, ends: int, cases: int) -> Floats:
-        table = np.empty((self.size, ends, cases))
-        table[NEVER], table[ALWAYS] = 0, 1
-        return table
 
     def chunks(self, cases: int) -> Iterator[slice]:
         return (slice(start, start + self.chunk) for start in range(0, max(cases, 1), self.chunk))
@@ -262,49 +252,45 @@ class System:
 
         Each input is one value or a column, as in `Cases`. One that is NaN or absent counts at its average.
         """
-        columns = self._columns(inputs)
-        cases = max(map(len, columns.values()), default=1)
+        names = [self.kb.find(name, self.kb.inputs, "question").name for name in inputs]
+        columns = [np.array(values, float, copy=None, ndmin=1) for values in inputs.values()]
+        if len({column.shape for column in columns}) > 1:
+            columns = list(np.broadcast_arrays(*columns))
+        cases = max(map(len, columns), default=1)
         found = {name: np.empty(cases) for name in self.kb.conclusions}
-        for chunk in self.chunks(cases):
-            values = self.run({name: column[chunk] for name, column in columns.items()}).values
+        for chunk, run in self.runs(dict(zip(names, columns, strict=True)), cases):
             for name, variable in self.kb.conclusions.items():
-                found[name][chunk] = verdicts(variable, values[name])
+                found[name][chunk] = verdicts(variable, run.values[name])
         return found
 
-    def _columns(self, inputs: Mapping[str, ArrayLike]) -> Columns:
-        columns = {
-            self.kb.find(name, self.kb.inputs, "question").name: np.array(values, float, copy=None, ndmin=1)
-            for name, values in inputs.items()
-        }
-        if len({column.shape for column in columns.values()}) > 1:
-            return dict(zip(columns, np.broadcast_arrays(*columns.values()), strict=True))
-        return columns
+    def runs(self, columns: Columns, cases: int) -> Iterator[tuple[slice, Run]]:
+        """Yield each chunk of any number of cases, and its run."""
+        for chunk in self.chunks(cases):
+            yield chunk, self.run({name: column[chunk] for name, column in columns.items()})
 
     @np.errstate(all="ignore")
     def run(self, columns: Columns, cases: int = 1) -> Run:
         """Every node and conclusion for one chunk of cases. `cases` counts only if there is no column."""
         cases = max(map(len, columns.values()), default=cases)
-        run = Run(self.new_table(1, cases), {}, {})
+        table, values = self.circuit.new_table(1, cases), {}
         for name, stage in self.stages.items():
-            stage.join(run.table)
+            compute(stage.layers, table)
             if isinstance(stage, Inference):
-                numbers = gathered(run.numbers, stage.output.readers, 1, cases)
-                run.values[name] = value = stage.value(stage.strengths(run.table)[:, 0], numbers[:, 0])
-                if stage.fuzzifier.sets:
-                    stage.pass_on(run.table, value[:, None], np.isnan(value[0]))
+                values[name] = stage.value(table)
+                stage.pass_on(table, values[name][:, None])
             else:
-                self._read(stage, columns[name] if name in columns else np.full(cases, np.nan), run)
-        return run
+                self._read(stage, columns[name] if name in columns else np.full(cases, np.nan), table)
+        return Run(table, values)
 
-    def _read(self, stage: Stage, column: Floats, run: Run) -> None:
+    def _read(self, stage: Stage, column: Floats, table: Floats) -> None:
         name = stage.variable.name
         memberships, unknown = stage.fuzzifier.memberships(column[None]), np.isnan(column)
         if unknown.any():
             memberships[:, unknown] = self._averages[name][0]
             column = np.where(unknown, self._averages[name][1], column)
-        stage.fill(run.table, memberships[:, None])
-        if name in self.in_formulas:
-            run.numbers[name] = column * run.table[self.circuit.guards[name]]
+        stage.fill(table, memberships[:, None])
+        if node := self.circuit.numbers.get(name):
+            table[node] = column * table[self.circuit.guards[name]]
 
     @np.errstate(all="ignore")
     def enclose(
@@ -312,27 +298,17 @@ class System:
     ) -> tuple[Floats, dict[str, Floats]]:
         """Interval bounds of every node, and of the goals or all conclusions, over inputs (2, boxes)."""
         cases = max((box.shape[1] for box in boxes.values()), default=1)
-        table, numbers, found = self.new_table(2, cases), {}, {}
+        table, found = self.circuit.new_table(2, cases), {}
         for name, stage in self.stages.items():
-            stage.join(table)
+            compute(stage.layers, table)
             if not isinstance(stage, Inference):
                 stage.fill(table, stage.fuzzifier.bounds(boxes[name][None]))
-                if name in self.in_formulas:
+                if node := self.circuit.numbers.get(name):
                     products = boxes[name][:, None] * table[self.circuit.guards[name]]
-                    numbers[name] = np.array([products.min(axis=(0, 1)), products.max(axis=(0, 1))])
-                continue
-            if goals is not None and name not in goals and not stage.fuzzifier.sets:
-                continue
-            strengths = stage.strengths(table)
-            bounds = stage.output.bounds(strengths, gathered(numbers, stage.output.readers, 2, cases))
-            may_fail: Flags = strengths[:, 0].sum(axis=0) == 0
-            if stage.default is not None:
-                for end, extreme in enumerate([np.fmin, np.fmax]):
-                    bounds[:, end, may_fail] = extreme(bounds[:, end, may_fail], stage.default)
-                may_fail[:] = False
-            found[name] = bounds
-            if stage.fuzzifier.sets:
-                stage.pass_on(table, bounds, may_fail)
+                    table[node] = products.min(axis=(0, 1)), products.max(axis=(0, 1))
+            elif goals is None or name in goals or stage.fuzzifier.sets:
+                found[name] = stage.bounds(table)
+                stage.pass_on(table, found[name])
         return table, found
 
 
@@ -371,5 +347,5 @@ def bisected(boxes: Boxes, inputs: Indices, left_ends: ArrayLike, right_starts: 
     return np.concatenate([left, right], axis=2)
 
 
-def gathered(numbers: Columns, names: Collection[str], ends: int, cases: int) -> Floats:
-    return np.array([numbers[name] for name in names]) if names else np.empty((0, ends, cases))
+def gathered(table: Floats, *_: object) -> Floats:
+    return table

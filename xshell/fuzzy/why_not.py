@@ -1,6 +1,5 @@
 """Few changed answers that would give a fuzzy conclusion a wanted value."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,13 +9,11 @@ from xshell.cases.columns import decode
 from xshell.errors import XshellError
 from xshell.findings import Route
 from xshell.fuzzy.circuit import plain_conditions
-from xshell.fuzzy.findings import verdicts
-from xshell.fuzzy.membership import centre, membership
+from xshell.fuzzy.membership import centre
 from xshell.fuzzy.ranges import Verdicts, needs_certainty
-from xshell.fuzzy.system import System, as_number
+from xshell.fuzzy.system import Columns, System, as_number
 from xshell.i18n import _
 from xshell.knowledge.answers import Answers
-from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.frequencies import interval, is_unknown
 from xshell.knowledge.statements import Condition, conditions
 from xshell.text import listed
@@ -32,15 +29,25 @@ def route(system: System, answers: Answers, name: str, value: bool | str) -> Rou
     It tries every single change, each rule's premise and random draws, then undoes each needless change.
     """
     kb, upstream = system.kb, system.kb.upstream([name])
-    names = [other for other in kb.inputs if other in upstream]
+    names, verdicts = [other for other in kb.inputs if other in upstream], Verdicts(system, name)
+    if value not in verdicts.labels:
+        sets = [fuzzy_set.label for fuzzy_set in kb.sets.get(name, [])]
+        hint = (
+            _("Its sets are {heights}.", heights=listed(sets))
+            if sets
+            else _("`what-if` shows what an answer does to it.")
+        )
+        raise XshellError(
+            _("{name} is a number, and has no set {value}. {sets}", name=name, value=value, sets=hint)
+        )
     if not names:
-        return Route({}, {}) if _is_wanted(kb, name, value, system.run({}).values[name]).item() else None
+        return Route({}, {}) if verdicts.of(system.run({}).values[name]) == value else None
     start = np.array([as_number(kb, other, answers.get(other)) for other in names], float)
     is_known = ~np.isnan(start)
 
     def gives(trials: Floats) -> Flags:
         chunks = (dict(zip(names, trials[chunk].T, strict=True)) for chunk in system.chunks(len(trials)))
-        return np.concatenate([_gives(system, answers, columns, name, value) for columns in chunks])
+        return np.concatenate([_gives(system, answers, columns, verdicts, value) for columns in chunks])
 
     found, tried = np.empty((0, len(names))), 0
     for steps in (steps for steps in STEPS if steps == STEPS[0] or steps * len(names) ** 2 <= MAX_CELLS):
@@ -57,20 +64,20 @@ def route(system: System, answers: Answers, name: str, value: bool | str) -> Rou
         undone = np.where(np.arange(len(names)) == place, start, best)
         best = undone if best[place] != start[place] and gives(undone[None])[0] else best
     changed = {
-        n: decode(kb.variables[n], new)
-        for n, old, new in zip(names, start, best, strict=True)
-        if new != old and new == new
+        names[p]: decode(kb.inputs[names[p]], best[p])
+        for p in np.flatnonzero((best != start) & ~np.isnan(best))
     }
     changes = {other: answer for other, answer in changed.items() if answers.get(other) is not None}
     return Route(changes, {n: a for n, a in changed.items() if n not in changes}, len(changes) < 2)
 
 
 def _gives(
-    system: System, answers: Answers, columns: dict[str, Floats], name: str, value: bool | str
+    system: System, answers: Answers, columns: Columns, verdicts: Verdicts, value: bool | str
 ) -> Flags:
     """Which trials give the value. Written rules must give it for every completion of the trial."""
-    kb = system.kb
-    gives = _is_wanted(kb, name, value, system.run(columns).values[name])
+    kb, name = system.kb, verdicts.stage.variable.name
+    reached = verdicts.within(system.run(columns).values[name][:, None])
+    gives: Flags = reached[verdicts.labels.index(value)] & (reached.sum(axis=0) == 1)
     unknown = [other for other in columns if is_unknown(answers.get(other))]
     if not unknown or not gives.any() or not needs_certainty(kb, name):
         return gives
@@ -81,30 +88,7 @@ def _gives(
         boxes[other][:, is_left] = np.array(interval(kb.inputs[other], answers.get(other)))[:, None]
         is_whole &= ~is_left
     table, bounds = system.enclose(boxes, [name])
-    return np.asarray(
-        gives & (is_whole | (Verdicts(system, name).possible(bounds[name], table).sum(axis=0) == 1))
-    )
-
-
-def _is_wanted(kb: KnowledgeBase, name: str, value: bool | str, values: Floats) -> Flags:
-    variable = kb.variables[name]
-    found = verdicts(variable, values)
-    if isinstance(value, bool):
-        return found > 0.5 if value else found <= 0.5
-    if variable.options:
-        return np.asarray(found == variable.options.index(value))
-    heights = {fuzzy_set.label: membership(fuzzy_set, found) for fuzzy_set in kb.sets.get(name, [])}
-    if value not in heights:
-        sets = (
-            _("Its sets are {heights}.", heights=listed(heights))
-            if heights
-            else _("`what-if` shows what an answer does to it.")
-        )
-        raise XshellError(
-            _("{name} is a number, and has no set {value}. {sets}", name=name, value=value, sets=sets)
-        )
-    own = heights.pop(value)
-    return np.asarray(~np.isnan(found) & (own > np.max([0 * own, *heights.values()], axis=0)))
+    return np.asarray(gives & (is_whole | (verdicts.possible(bounds[name], table).sum(axis=0) == 1)))
 
 
 def _trials(system: System, names: list[str], start: Floats, goal: str, steps: int) -> Floats:
@@ -112,10 +96,17 @@ def _trials(system: System, names: list[str], start: Floats, goal: str, steps: i
     choices = [_choices(system, name, steps) for name in names]
     places = {name: place for place, name in enumerate(names)}
     edits: list[dict[int, float]] = [{}, *({p: c} for p, some in enumerate(choices) for c in some)]
+    degrees = {name: _degrees(system, name, choices[place]) for name, place in places.items()}
     for rule in system.kb.rules.get(goal, []):
-        asked = [c for c in conditions(rule.premise) if c.name in places]
-        read = dict.fromkeys(condition.name for condition in asked)
-        edits.append({places[name]: _meeting(system, name, asked, choices[places[name]]) for name in read})
+        met: dict[int, Floats] = {}  # how well each choice meets all the rule's conditions on its input
+        for condition in (c for c in conditions(rule.premise) if c.name in places):
+            plain = plain_conditions(system.kb, replace(condition, negated=False))
+            degree, place = (
+                np.max([degrees[part.name][part] for part in plain], axis=0),
+                places[condition.name],
+            )
+            met[place] = met.get(place, 0) + (1 - degree if condition.negated else degree)
+        edits.append({place: choices[place][total.argmax()] for place, total in met.items()})
     trials = np.tile(start, (len(edits) + DRAWS, 1))
     for trial, edit in zip(trials, edits, strict=False):
         trial[list(edit)] = list(edit.values())
@@ -132,27 +123,16 @@ def _choices(system: System, name: str, steps: int) -> list[float]:
     ask = system.kb.inputs[name]
     if not ask.range:
         return list(range(len(ask.options))) or [-1, 1]
-    numbers = [
-        *(centre(s, *ask.limits) for s in system.kb.sets.get(name, [])),
-        *np.linspace(*ask.limits, steps),
-    ]
+    centres = [centre(fuzzy_set, *ask.limits) for fuzzy_set in system.kb.sets.get(name, [])]
     cuts = sorted({float(c.threshold) for c in system.stages[name].fuzzifier.sets if c.comparison})
-    return [*(float(f"{number:.6g}") for number in numbers), *_around(cuts, np.ptp(ask.limits) / (steps - 1))]
-
-
-def _around(cuts: list[float], step: float) -> Iterator[float]:
-    """Each threshold, and a round number on either side that is nearer than the next threshold."""
-    nudge = 10.0 ** np.floor(np.log10(np.min(np.diff(cuts), initial=step) / 2))
-    return (float(f"{cut + side * nudge:.15g}") for cut in cuts for side in (0, -1, 1))
+    # A round number, smaller than a step and than the way to the next threshold.
+    nudge = 10.0 ** np.floor(np.log10(np.min(np.diff(cuts), initial=np.ptp(ask.limits) / (steps - 1)) / 2))
+    beside = [float(f"{cut + side * nudge:.15g}") for cut in cuts for side in (0, -1, 1)]
+    return [float(f"{number:.6g}") for number in (*centres, *np.linspace(*ask.limits, steps))] + beside
 
 
 @np.errstate(all="ignore")
-def _meeting(system: System, name: str, asked: list[Condition], choices: list[float]) -> float:
-    """The answer that best meets all of a rule's conditions on one input."""
-    fuzzifier, met = system.stages[name].fuzzifier, np.zeros(len(choices))
-    degrees = dict(zip(fuzzifier.sets, fuzzifier.memberships(np.array([choices], float)), strict=True))
-    for condition in (condition for condition in asked if condition.name == name):
-        plain = plain_conditions(system.kb, replace(condition, negated=False))
-        degree = np.max([degrees[part] for part in plain], axis=0)
-        met += 1 - degree if condition.negated else degree
-    return choices[int(met.argmax())]
+def _degrees(system: System, name: str, choices: list[float]) -> dict[Condition, Floats]:
+    """How far each of these answers meets each condition on an input."""
+    fuzzifier = system.stages[name].fuzzifier
+    return dict(zip(fuzzifier.sets, fuzzifier.memberships(np.array([choices], float)), strict=True))

@@ -271,7 +271,7 @@ def _outputs(coefficients: Floats, design: Floats, target: EncodedTarget) -> Flo
     return np.where(design.any(axis=0), coefficients @ design, target.mean)
 
 
-def hybrid(network: Sugeno, step: float) -> Iterator[Fit]:
+def hybrid(network: Sugeno, step: float = TUNING.hybrid_step) -> Iterator[Fit]:
     """Yield the fit after each epoch of Jang's hybrid rule.
 
     Least squares gives the consequents, and then the sets take a `step` down the gradient. The step
