@@ -8,7 +8,10 @@ import xshell
 from tests.oracle import random_base, worlds
 from xshell import KnowledgeError
 from xshell.files import bundled
+from xshell.knowledge.graph import Graph
+from xshell.knowledge.outline import outline
 from xshell.knowledge.spelling import quoted, spelled
+from xshell.knowledge.writing import write_statement
 
 EXAMPLE = """\
 # Comments run to the end of the line.
@@ -105,6 +108,19 @@ def test_a_chain_past_the_limit_is_refused():
     rules = "\n".join(f"IF c{step} THEN c{step + 1}" for step in range(2600))
     [(_, message)] = problems(f"ask c0\nconclude c2600\n{rules}")
     assert "limit of 2,500" in message
+
+
+def test_an_else_if_chain_with_too_many_conclusions_is_refused():
+    branches = "\n".join(f"ELSE IF n > {step} THEN c{step}" for step in range(500))
+    [(line, message)] = problems(f"ask n from 0 to 9\nIF n < 0 THEN low\n{branches}")
+    assert line == 2 and "up to 500 names" in message
+
+
+def test_the_graph_numbers_rules_as_show_does():
+    kb = xshell.read("ask a\nask b\nconclude y\nIF a THEN y\nELSE IF b THEN NOT y\nIF a AND b THEN y")
+    [rules] = [section for section in outline(kb) if section.heading == "Rules"]
+    shown = {int(number): text for number, text in rules.rows if number}
+    assert shown == {number: write_statement(Graph(kb).rules[number]) for number in (1, 2)}
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path):

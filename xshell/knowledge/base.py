@@ -1,7 +1,7 @@
 """A knowledge base: its statements in order, and ways to look them up."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -38,9 +38,11 @@ from xshell.knowledge.statements import (
     names_read,
     needs_format_2,
     needs_lowering,
+    premise_of,
     premises_of,
+    rows_of,
 )
-from xshell.knowledge.writing import rows_of, write_statements
+from xshell.knowledge.writing import write_statements
 from xshell.readable import readable
 from xshell.text import did_you_mean
 
@@ -53,7 +55,7 @@ V = TypeVar("V", bound=Variable)
 
 
 class Vote(NamedTuple):
-    """One rule's say on one name: for an option, if it is a choice, and negative where it counts against."""
+    """A rule's signed strength for a name, or for one option of a choice."""
 
     rule: Rule
     option: str | None
@@ -63,7 +65,7 @@ class Vote(NamedTuple):
 @readable
 @dataclass(frozen=True, repr=False)
 class KnowledgeBase:
-    """Made by `reading.assemble`, which spells every name as declared and refuses what makes no sense."""
+    """Made by `reading.assemble`, which resolves the names and validates the statements."""
 
     statements: tuple[Statement, ...] = ()
 
@@ -74,18 +76,21 @@ class KnowledgeBase:
 
     @property
     def text(self) -> str:
-        """The file's text, less the held-out figures and chances that were measured on something else."""
+        """The file's text, without held-out figures and chances whose fingerprints no longer match."""
         return write_statements(self.without(lambda note: bool(note.fingerprint) and not self.fits(note)))
 
     def without(self, is_stale: Callable[[Note], bool]) -> list[Statement]:
-        """The statements, with only the comment left of each held-out figure or `chances` that is stale."""
-        stale = {id(note) for note in self.every(Note) if note.keyword == "held-out" and is_stale(note)}
+        """The statements, with each stale held-out figure or `chances` reduced to its comment."""
+        stale = {id(note) for note in self.notes("held-out") if is_stale(note)}
         stale |= {id(c) for c in self.every(Chances) if c.fingerprint and c.name not in self.chances}
         kept = (s for s in self.statements if id(s) not in stale or s.comment)
         return [Remark(comment=s.comment) if id(s) in stale else s for s in kept]
 
     def every(self, kind: type[S]) -> list[S]:
         return [statement for statement in self.statements if isinstance(statement, kind)]
+
+    def notes(self, keyword: str) -> list[Note]:
+        return [note for note in self.every(Note) if note.keyword == keyword]
 
     @cached_property
     def settings(self) -> dict[str, str]:
@@ -114,25 +119,23 @@ class KnowledgeBase:
         defined += [(score.name, score.option) for score in self.every(Score)]
         defined += [(let.name, None) for let in self.every(Let)]
         defined += [(c.name, c.value) for rule in self.all_rules for c in rule.consequents]
-        defined += [(note.name, note.value) for note in self.every(Note) if note.keyword == "otherwise"]
-        given = {s.name: s for s in self.statements if type(s) is Variable}  # by lowering
-        declared = {fold(name) for name in [*self.inputs, *self.conclusions, *given]}
+        defined += [(note.name, note.value) for note in self.notes("otherwise")]
+        lowered = {s.name: s for s in self.statements if type(s) is Variable}
+        declared = {fold(name) for name in [*self.inputs, *self.conclusions, *lowered]}
         found: dict[str, tuple[str, dict[str, str]]] = {}
         for name, value in defined:
             if fold(name) not in declared:
                 _, options = found.setdefault(fold(name), (name, {}))
                 if value is not None:
                     options.setdefault(fold(value), value)
-        numbers = self._undeclared_numbers()
-        return given | {
-            name: Variable(
-                name, "", tuple(options.values()), ANY_NUMBER if key in numbers and not options else None
-            )
+        ranges = dict.fromkeys(self._undeclared_numbers(), ANY_NUMBER)
+        return lowered | {
+            name: Variable(name, "", tuple(options.values()), None if options else ranges.get(key))
             for key, (name, options) in found.items()
         }
 
     def _undeclared_numbers(self) -> set[str]:
-        """Every `let`, and each score that is compared or computed with; folded."""
+        """The folded names of every `let`, and of each score that a comparison or a formula reads."""
         lets = self.every(Let)
         scores = {fold(score.name) for score in self.every(Score)}
         used = [name for let in lets for name in names_in(let.formula)]
@@ -176,10 +179,14 @@ class KnowledgeBase:
         return _grouped((name, chain) for chain in self.every(RuleChain) for name in concluded(chain))
 
     @property
+    def numbered_rules(self) -> list[Rule | RuleChain]:
+        """The rules as `show` and `remove rule N` count them: a whole chain is one."""
+        return [statement for statement in self.statements if isinstance(statement, Rule | RuleChain)]
+
+    @property
     def all_rules(self) -> list[Rule]:
         """Plain rules, and the branches of chains and of required rules."""
-        blocks = (s.branches if isinstance(s, RuleChain) else [s] for s in self.statements)
-        return [rule for block in blocks for rule in block if isinstance(rule, Rule)]
+        return [branch for rule in self.numbered_rules for branch in rule.branches]
 
     @cached_property
     def format(self) -> int:
@@ -200,8 +207,7 @@ class KnowledgeBase:
     @cached_property
     def rules(self) -> dict[str, list[Rule]]:
         """By each name that they conclude."""
-        rules = self.every(Rule)
-        return _grouped((name, r) for r in rules for name in dict.fromkeys(c.name for c in r.consequents))
+        return _grouped((name, rule) for rule in self.every(Rule) for name in concluded(rule))
 
     @cached_property
     def sets(self) -> dict[str, list[FuzzySet]]:
@@ -213,10 +219,9 @@ class KnowledgeBase:
 
     @cached_property
     def chances(self) -> dict[str, Chances]:
-        """Those that were calibrated with the present weights and rules, guards and REQUIRE aside."""
-        return {
-            c.name: c for c in self.every(Chances) if c.fingerprint == self.unconstrained.fingerprint(c.name)
-        }
+        """The `chances` whose fingerprints match, ignoring guards and required rules."""
+        blocks = self.every(Chances)
+        return {c.name: c for c in blocks if c.fingerprint == self.unconstrained.fingerprint(c.name)}
 
     @cached_property
     def unconstrained(self) -> "KnowledgeBase":
@@ -236,7 +241,7 @@ class KnowledgeBase:
         }
 
     def note(self, keyword: str, name: str, value: str | None = None) -> Note | None:
-        """A held-out figure is given only while it fits."""
+        """The note on a name or a value. A stale held-out figure counts as absent."""
         note = self._notes.get((keyword, name, value))
         return None if note and keyword == "held-out" and not self.fits(note) else note
 
@@ -278,20 +283,23 @@ class KnowledgeBase:
             if c.name == name
         ]
 
+    def definitions(self, name: str) -> list[Statement]:
+        """The neurons, rules, scores and chains that define a name."""
+        kinds = (self.neurons, self.rules, self.scores, self.chains)
+        return [statement for kind in kinds for statement in kind.get(name, ())]
+
+    def _lines(self, name: str) -> Iterator[Statement]:
+        """The lines that a name's value depends on. In a chain, these end at its last branch."""
+        for statement in [self.inputs[name]] if name in self.inputs else self.definitions(name):
+            lines = [*rows_of(statement)] or [statement]
+            while isinstance(statement, RuleChain) and name not in concluded(lines[-1]):
+                lines.pop()
+            yield from lines
+
     def premises(self, names: Iterable[str] | None = None) -> Iterator[tuple[int, Premise]]:
-        """Each guard, weighted condition and rule's premise that these names, or all, read; with its line."""
-        for name in self.variables if names is None else names:
-            if ask := self.inputs.get(name):
-                yield from [(ask.line, ask.guard)] if ask.guard else ()
-                continue
-            terms = (term for neuron in self.neurons.get(name, []) for term in neuron.terms)
-            yield from ((term.line, term.condition) for term in terms if term.condition)
-            yield from ((rule.line, rule.premise) for rule in self.rules.get(name, []))
-            lines = (line for score in self.scores.get(name, []) for line in score.lines)
-            yield from ((line.line, line.premise) for line in lines if line.premise)
-            for chain in self.chains.get(name, []):  # a branch rests on those above it, and on none below
-                last = max(p for p, rule in enumerate(chain.branches) if name in concluded(rule))
-                yield from ((rule.line, rule.premise) for rule in chain.branches[: last + 1])
+        """The line number and premise of each guard, term and rule that these names, or all, read."""
+        lines = (line for name in (self.variables if names is None else names) for line in self._lines(name))
+        return ((line.line, premise) for line in lines if (premise := premise_of(line)))
 
     def conditions(self, names: Iterable[str] | None = None) -> Iterator[Condition]:
         """Every condition that these names, or all, read directly."""
@@ -314,9 +322,7 @@ class KnowledgeBase:
         """The conclusions that `learn` made: those with frequencies or held-out figures, else the first."""
         if not any(s.key == "source" and s.value.startswith(LEARNED) for s in self.every(Setting)):
             return []
-        measured = {note.name for note in self.every(Note) if note.keyword == "held-out"}.union(
-            self.frequencies
-        )
+        measured = {note.name for note in self.notes("held-out")}.union(self.frequencies)
         return [name for name in self.conclusions if name in measured] or [*self.conclusions][:1]
 
     def cost(self, name: str) -> float:
@@ -325,32 +331,28 @@ class KnowledgeBase:
     @cached_property
     def sources(self) -> dict[str, list[str]]:
         """For each name, those that it reads directly: through weights, rules or its guard."""
-        read: dict[str, list[str]] = {name: [] for name in self.variables}
-        for name, names in read.items():
-            names += (source for _, premise in self.premises([name]) for source in names_read(premise))
-            rules = [*self.rules.get(name, []), *(r for c in self.chains.get(name, []) for r in c.branches)]
-            formulas = [c.formula for rule in rules for c in rule.consequents if c.name == name]
-            names += (source for formula in formulas for _, source in formula if source)
-            names += names_in(self.lets[name].formula) if name in self.lets else ()
-        return {name: list(dict.fromkeys(names)) for name, names in read.items()}
+        return {name: list(dict.fromkeys(self._sources(name))) for name in self.variables}
+
+    def _sources(self, name: str) -> Iterator[str]:
+        lines = list(self._lines(name))
+        for line in lines:
+            yield from names_read(premise_of(line))
+        for consequent in (c for line in lines if isinstance(line, Rule) for c in line.consequents):
+            yield from (source for _, source in consequent.formula if source and consequent.name == name)
+        if name in self.lets:
+            yield from names_in(self.lets[name].formula)
 
     @cached_property
     def depths(self) -> dict[str, int]:
-        """Every name after those that it reads, with the length of its longest chain of them."""
+        """The names in topological order, each with the length of the longest path that leads to it."""
         depths: dict[str, int] = {}
         for name in TopologicalSorter(self.sources).static_order():
-            depths[name] = 1 + max((depths[source] for source in self.sources[name]), default=-1)
+            depths[name] = 1 + max((depths[source] for source in self.sources.get(name, ())), default=-1)
         return depths
 
     def upstream(self, names: Iterable[str]) -> set[str]:
         """These names and all that they rest on."""
-        found = set(names)
-        waiting = list(found)
-        while waiting:
-            new = set(self.sources[waiting.pop()]) - found
-            found |= new
-            waiting += new
-        return found
+        return reachable(self.sources, names)
 
     def find(self, word: str, among: dict[str, V], role: str) -> V:
         """The variable that a user means by this word, in any letter case or by a synonym."""
@@ -367,8 +369,17 @@ class KnowledgeBase:
 
 
 def concluded(statement: Rule | RuleChain) -> list[str]:
-    rules = statement.branches if isinstance(statement, RuleChain) else [statement]
-    return list(dict.fromkeys(consequent.name for rule in rules for consequent in rule.consequents))
+    return list(dict.fromkeys(c.name for rule in statement.branches for c in rule.consequents))
+
+
+def reachable(edges: Mapping[str, Iterable[str]], starts: Iterable[str]) -> set[str]:
+    found = set(starts)
+    waiting = list(found)
+    while waiting:
+        new = set(edges[waiting.pop()]) - found
+        found |= new
+        waiting += new
+    return found
 
 
 def fresh_name(stem: str, taken: Iterable[str]) -> str:

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from xshell.knowledge.formulas import write_formula
-from xshell.knowledge.grammar import OPERATORS
 from xshell.knowledge.spelling import fold
-from xshell.knowledge.statements import Ask, Condition, Consequent, Junction, Premise, Rule
+from xshell.knowledge.statements import OPERATORS, Ask, Condition, Junction, Premise, Rule
 
 if TYPE_CHECKING:
     from xshell.knowledge.base import KnowledgeBase
@@ -38,9 +37,7 @@ def _definition(kb: KnowledgeBase, name: str) -> Iterator[str]:
     if let := kb.lets.get(name):
         yield f"let {fold(write_formula(let.formula))}"
     for score in kb.scores.get(name, []):
-        lines = (
-            f"{_numbers([line.points])} {line.premise and canonical(line.premise)}" for line in score.lines
-        )
+        lines = (f"{_numbers([n.points])} {n.premise and canonical(n.premise)}" for n in score.lines)
         yield f"score {fold(score.option or '')} {_unordered(lines)}"
     for chain in kb.chains.get(name, []):
         branches = (canonical(rule.premise) + _unordered(_rule(rule, name)) for rule in chain.branches)
@@ -61,8 +58,9 @@ def _definition(kb: KnowledgeBase, name: str) -> Iterator[str]:
 
 def _rule(rule: Rule, name: str) -> Iterator[str]:
     for c in (consequent for consequent in rule.consequents if consequent.name == name):
-        strength = rule.strength if c.strength is None else c.strength
-        yield f"rule {_numbers([strength])} {canonical(rule.premise)} {_consequent(c)}"
+        summands = _unordered(f"{_numbers([factor])} {fold(source or '')}" for factor, source in c.formula)
+        consequent = f"{c.negated} {fold(c.value or '')} {summands}"
+        yield f"rule {_numbers([rule.strength_of(c)])} {canonical(rule.premise)} {consequent}"
 
 
 def canonical(premise: Premise) -> str:
@@ -81,17 +79,12 @@ def canonical(premise: Premise) -> str:
 
 
 def _operands(junction: Junction) -> Iterator[Premise]:
-    """Its parts, with needless brackets opened."""
+    """A junction's parts, with nested junctions of the same operator flattened."""
     for part in junction.parts:
         if isinstance(part, Junction) and part.operator == junction.operator and not part.negated:
             yield from _operands(part)
         else:
             yield part
-
-
-def _consequent(consequent: Consequent) -> str:
-    summands = (f"{_numbers([factor])} {fold(name or '')}" for factor, name in consequent.formula)
-    return f"{consequent.negated} {fold(consequent.value or '')} {_unordered(summands)}"
 
 
 def _numbers(numbers: Iterable[Decimal | float]) -> str:

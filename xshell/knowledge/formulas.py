@@ -6,16 +6,16 @@ from decimal import Decimal
 
 from xshell.knowledge.spelling import NUMBER, spelled
 from xshell.knowledge.statements import Formula, Operation
-from xshell.knowledge.tokens import Misspelled, Tokens
+from xshell.knowledge.tokens import ParseError, Tokens, check_depth
 from xshell.text import did_you_mean, listed, numeral
 
 MAX_TOKENS = 300
-MAX_DEPTH = 50
 # Each function's fewest and most arguments.
 FUNCTIONS = {"min": (2, MAX_TOKENS), "max": (2, MAX_TOKENS), "round": (1, 2)} | dict.fromkeys(
     ["abs", "sqrt", "ln", "exp", "floor"], (1, 1)
 )
-_PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "negate": 3, "^": 4}
+_BINARY = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 4}
+_PRECEDENCE = _BINARY | {"negate": 3}
 _SIGNS = str.maketrans("−×÷", "-*/")
 _PIECE = re.compile(r"[0-9.]+[eE][-+][0-9]+|[-+*/^]|[0-9.]+(?=-[0-9.]+$)|[^+*/^]+")
 
@@ -28,40 +28,33 @@ def read_formula(tokens: Tokens) -> Formula:
     )
     tokens.tokens[tokens.place :] = [piece for pieces in rest for piece in pieces]
     if len(tokens.tokens) > MAX_TOKENS:
-        raise Misspelled(f"the formula is past the limit of {MAX_TOKENS} words and signs. Split it in two.")
-    return _sum(tokens, 0)
+        raise ParseError(f"the formula is past the limit of {MAX_TOKENS} words and signs. Split it in two.")
+    return _expression(tokens, 0)
 
 
-def _sum(tokens: Tokens, depth: int) -> Formula:
-    if depth > MAX_DEPTH:
-        raise Misspelled(f"brackets are nested past the limit of {MAX_DEPTH}.")
-    return _chain(tokens, ("+", "-"), lambda: _chain(tokens, ("*", "/"), lambda: _signed(tokens, depth)))
-
-
-def _chain(tokens: Tokens, operators: tuple[str, str], read: Callable[[], Formula]) -> Formula:
-    formula = read()
-    while tokens.peek() in operators:
-        formula = Operation(tokens.take(), (formula, read()))
-    return formula
-
-
-def _signed(tokens: Tokens, depth: int) -> Formula:
-    """A power binds more tightly than a sign before it, and from right to left."""
+def _expression(tokens: Tokens, depth: int, precedence: int = 1) -> Formula:
+    """Parse by precedence climbing. Only `^` groups from right to left."""
+    check_depth(depth)
+    formula: Formula
     if tokens.accept("-"):
-        return Operation("negate", (_signed(tokens, depth),))
-    tokens.accept("+")
-    base = _operand(tokens, depth)
-    return Operation("^", (base, _signed(tokens, depth))) if tokens.accept("^") else base
+        formula = Operation("negate", (_expression(tokens, depth, _PRECEDENCE["negate"]),))
+    else:
+        tokens.accept("+")
+        formula = _operand(tokens, depth)
+    while (own := _BINARY.get(tokens.peek(), 0)) >= precedence:
+        operator = tokens.take()
+        formula = Operation(operator, (formula, _expression(tokens, depth, own + (operator != "^"))))
+    return formula
 
 
 def _operand(tokens: Tokens, depth: int) -> Formula:
     if tokens.accept("("):
-        formula = _sum(tokens, depth + 1)
+        formula = _expression(tokens, depth + 1)
         tokens.expect(")")
         return formula
     if tokens.at_number():
         return tokens.number()
-    if tokens.peek() in ("*", "/", "^", "+", "-"):
+    if tokens.peek() in _BINARY:
         raise tokens.unexpected("a number or a name")
     word = tokens.word("a number or a name")
     return _call(word.lower(), tokens, depth) if tokens.peek() == "(" else word
@@ -70,14 +63,14 @@ def _operand(tokens: Tokens, depth: int) -> Formula:
 def _call(function: str, tokens: Tokens, depth: int) -> Operation:
     if function not in FUNCTIONS:
         hint = did_you_mean(function, FUNCTIONS) or f" There are {listed(FUNCTIONS)}."
-        raise Misspelled(f"there is no function {function[:60]}.{hint}")
-    operands = tokens.bracketed(lambda: _sum(tokens, depth + 1))
+        raise ParseError(f"there is no function {function[:60]}.{hint}")
+    operands = tokens.bracketed(lambda: _expression(tokens, depth + 1))
     fewest, most = FUNCTIONS[function]
     if not fewest <= len(operands) <= most:
         wanted = "two numbers or more" if fewest > 1 else "one number"
-        raise Misspelled(f"{function} takes {wanted}, as in {function}({'a, b' if fewest > 1 else 'a'}).")
+        raise ParseError(f"{function} takes {wanted}, as in {function}({'a, b' if fewest > 1 else 'a'}).")
     if function == "round" and operands[1:] and operands[1] not in range(16):
-        raise Misspelled("round takes a count of decimals from 0 to 15, as in round(a, 2).")
+        raise ParseError("round takes a count of decimals from 0 to 15, as in round(a, 2).")
     return Operation(function, operands)
 
 

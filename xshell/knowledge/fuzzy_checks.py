@@ -6,9 +6,8 @@ from math import ceil
 
 from xshell.errors import Problem
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.grammar import OPERATORS
 from xshell.knowledge.spelling import spelled
-from xshell.knowledge.statements import Ask, Consequent, FuzzySet, Kind, Neuron, Rule, Setting, Variable
+from xshell.knowledge.statements import OPERATORS, Consequent, FuzzySet, Kind, Neuron, Rule, Setting
 from xshell.knowledge.writing import subject
 from xshell.text import did_you_mean, listed, numeral
 
@@ -55,33 +54,30 @@ def operators(kb: KnowledgeBase) -> dict[str, str]:
 
 
 def fuzzy_problems(kb: KnowledgeBase) -> Iterator[Problem]:
-    for statement in kb.statements:
-        for message in _misfits(kb, statement):
-            yield Problem(statement.line, message)
+    return (Problem(s.line, message) for s in kb.statements for message in _messages(kb, s))
 
 
-def _misfits(kb: KnowledgeBase, statement: object) -> Iterator[str]:
-    is_use = isinstance(statement, Setting) and statement.key in OPERATORS
-    if kb.model == "neural":
-        if is_use or isinstance(statement, FuzzySet):
-            keyword = "use" if is_use else "set"
-            yield f"`{keyword}` belongs to a fuzzy system. Add `model mamdani` or `model sugeno`."
-    elif isinstance(statement, Setting) and is_use:
-        choices = CHOICES[kb.model][statement.key]
-        if statement.value not in choices:
-            wanted = f"under `model {kb.model}`, `use {statement.key}` takes {listed(choices, 'or')}"
-            yield f"{wanted}, not {statement.value}.{did_you_mean(statement.value, choices)}"
-    elif isinstance(statement, Neuron):
-        yield f"a fuzzy system has rules, not neurons. Give {statement.name} rules, or drop `model`."
-    elif isinstance(statement, FuzzySet) and statement.name in kb.variables:
-        yield from _bad_set(kb, statement)
-    elif isinstance(statement, Rule):
-        if not 0 <= statement.strength <= 1:
-            yield f"a fuzzy rule's certainty lies from 0 to 1, and this one is {numeral(statement.strength)}."
-        for consequent in statement.consequents:
-            variable = kb.variables.get(consequent.name)
-            if variable and not isinstance(variable, Ask):
-                yield from (_bad_sugeno if kb.model == "sugeno" else _bad_mamdani)(kb, variable, consequent)
+def _messages(kb: KnowledgeBase, statement: object) -> Iterator[str]:
+    needs_model = "belongs to a fuzzy system. Add `model mamdani` or `model sugeno`."
+    match statement:
+        case FuzzySet() if kb.model == "neural":
+            yield f"`set` {needs_model}"
+        case Setting(key) if kb.model == "neural" and key in OPERATORS:
+            yield f"`use` {needs_model}"
+        case _ if kb.model == "neural":
+            return
+        case Setting(key, value) if key in OPERATORS and value not in (choices := CHOICES[kb.model][key]):
+            wanted = f"under `model {kb.model}`, `use {key}` takes {listed(choices, 'or')}"
+            yield f"{wanted}, not {value}.{did_you_mean(value, choices)}"
+        case Neuron(name):
+            yield f"a fuzzy system has rules, not neurons. Give {name} rules, or drop `model`."
+        case FuzzySet(name) if name in kb.variables:
+            yield from _bad_set(kb, statement)
+        case Rule(_, consequents, strength):
+            if not 0 <= strength <= 1:
+                yield f"a fuzzy rule's certainty lies from 0 to 1, and this one is {numeral(strength)}."
+            for consequent in (c for c in consequents if c.name not in kb.inputs):
+                yield from (_bad_sugeno if kb.model == "sugeno" else _bad_mamdani)(kb, consequent)
 
 
 def _bad_set(kb: KnowledgeBase, fuzzy_set: FuzzySet) -> Iterator[str]:
@@ -102,49 +98,46 @@ def _bad_set(kb: KnowledgeBase, fuzzy_set: FuzzySet) -> Iterator[str]:
                 yield f"`{about}` has a {name} of 0. For one exact value, use a triangle with equal corners."
             elif name == "steepness" and number <= 0:
                 yield f"the steepness of `{about}`, its second number, must be above 0."
-        if _slips_through_grid(kb, fuzzy_set):
+        if _misses_grid(kb, fuzzy_set):
             yield (
                 f"`{about}` is 0 at all {GRID_POINTS} points of the range at which sets are weighed, "
                 "so its rules would count for nothing. Widen or move it, or `use defuzzifier centres`."
             )
 
 
-def _slips_through_grid(kb: KnowledgeBase, fuzzy_set: FuzzySet) -> bool:
+def _misses_grid(kb: KnowledgeBase, fuzzy_set: FuzzySet) -> bool:
     """Whether a set that a rule concludes lies outside the range, or between two points of its grid."""
-    ends, corners = kb.variables[fuzzy_set.name].range, fuzzy_set.parameters
+    (low, high), corners = kb.variables[fuzzy_set.name].limits, fuzzy_set.parameters
     if kb.model != "mamdani" or kb.settings.get("defuzzifier") == "centres" or fuzzy_set.name not in kb.rules:
         return False
-    if fuzzy_set.shape not in CORNERS or len(corners) == 2 or not ends or not float(ends[0]) < float(ends[1]):
+    if fuzzy_set.shape not in CORNERS or len(corners) == 2 or low >= high:
         return False
-    low, step = float(ends[0]), (float(ends[1]) - float(ends[0])) / (GRID_POINTS - 1)
+    step = (high - low) / (GRID_POINTS - 1)
     first = min(max(ceil((corners[0] - low) / step), 1), GRID_POINTS - 2)
-    nearest = [
-        low + place * step if place < GRID_POINTS - 1 else float(ends[1])
-        for place in range(first - 1, first + 2)
-    ]
+    nearest = (low + n * step if n < GRID_POINTS - 1 else high for n in range(first - 1, first + 2))
     if any(corners[0] < x < corners[-1] or corners[1] <= x <= corners[-2] for x in nearest):
         return False
     concluded = Consequent(fuzzy_set.name, fuzzy_set.label)
     return any(concluded in rule.consequents for rule in kb.rules[fuzzy_set.name])
 
 
-def _bad_mamdani(kb: KnowledgeBase, variable: Variable, consequent: Consequent) -> Iterator[str]:
-    name = variable.name
+def _bad_mamdani(kb: KnowledgeBase, consequent: Consequent) -> Iterator[str]:
+    name, kind = consequent.name, kb.variables[consequent.name].kind
     if consequent.formula:
         yield f"a Mamdani rule concludes a set, not a formula. For `{spelled(name)} = …`, use `model sugeno`."
-    elif variable.kind is Kind.NUMBER and consequent.value is None:
+    elif kind is Kind.NUMBER and consequent.value is None:
         yield f"{name} is a number. Say which of its sets, as in `{spelled(name)} is high`."
-    elif consequent.negated and variable.kind is Kind.CHOICE:
+    elif consequent.negated and kind is Kind.CHOICE:
         yield f"a fuzzy rule cannot count against an option of {name}. Conclude the option that it favours."
     elif consequent.negated and consequent.value and kb.settings.get("defuzzifier") == "centres":
         yield f"`not {consequent.value}` has no centre. Conclude a set, or use another defuzzifier."
 
 
-def _bad_sugeno(kb: KnowledgeBase, variable: Variable, consequent: Consequent) -> Iterator[str]:
-    name = variable.name
-    if variable.kind is Kind.NUMBER and (consequent.value or not consequent.formula):
+def _bad_sugeno(kb: KnowledgeBase, consequent: Consequent) -> Iterator[str]:
+    name, kind = consequent.name, kb.variables[consequent.name].kind
+    if kind is Kind.NUMBER and (consequent.value or not consequent.formula):
         yield f"a Sugeno rule gives a number, as in `{spelled(name)} = 2.5`. For sets, use `model mamdani`."
-    elif consequent.negated and (consequent.formula or variable.kind is Kind.CHOICE):
+    elif consequent.negated and (consequent.formula or kind is Kind.CHOICE):
         yield f"NOT has no meaning in this Sugeno conclusion. Give {name} a low or negative number."
     for _, source in consequent.formula:
         if source in kb.variables and (source not in kb.inputs or kb.inputs[source].kind is Kind.CHOICE):

@@ -1,32 +1,34 @@
-"""From text to statements, a line at a time, so that every bad line is reported."""
+"""A recursive-descent parser. It reads a line at a time, so that every bad line is reported."""
 
 import re
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
-from typing import Any
 
 from xshell.errors import Problem
-from xshell.knowledge.chances import read_chances, read_likelihood
 from xshell.knowledge.formulas import read_formula
-from xshell.knowledge.premises import read_condition, read_premise
 from xshell.knowledge.spelling import is_plain
 from xshell.knowledge.statements import (
+    AT_LEAST,
+    COMPARISONS,
     FORMAT,
     LANGUAGES,
     MODELS,
+    OPERATORS,
     STYLES,
     Ask,
     Chances,
     Conclude,
+    Condition,
     Consequent,
     Count,
     Example,
     Frequencies,
     FuzzySet,
     Goal,
+    Junction,
     Let,
     Likelihood,
     Neuron,
@@ -41,46 +43,29 @@ from xshell.knowledge.statements import (
     Statement,
     Term,
     all_of,
+    any_of,
+    is_core,
+    negation,
+    with_rows,
 )
-from xshell.knowledge.tokens import Misspelled, Tokens
+from xshell.knowledge.tokens import ParseError, Tokens, check_depth
 from xshell.text import did_you_mean
 
 MAX_PROBLEMS = 1000
-OPERATORS = ("and", "or", "implication", "aggregation", "defuzzifier")
 CONTINUATIONS = ("and", "or", "then")
-KEYWORDS = (
-    "else",
-    "else if",
-    "one of",
-    "any of",
-    "from",
-    "whole",
-    "unit",
-    "has",
-    "between",
-    "at least",
-    "bias",
-)
-_MENDS = dict.fromkeys(CONTINUATIONS, " It continues a rule, and none stands above it.") | {
-    "bias": " The weight comes first, as in `-1 bias`.",
-}
-Row = Term | Count | Points | Likelihood
+_DECLARING = ("one of", "any of", "from", "whole", "unit")
+KEYWORDS = ("else", "else if", *_DECLARING, "has", "between", "at least", "bias")  # that start no statement
+_HINTS = dict.fromkeys(CONTINUATIONS, " It continues a rule, and none stands above it.")
+_HINTS["bias"] = " The weight comes first, as in `-1 bias`."
 
 
-class NewerFormat(Misspelled):
-    """Nothing else in such a file can be judged."""
-
-
-@dataclass(frozen=True)
-class _Branch(Statement):
-    """An `ELSE IF`, until it is joined to the rule above."""
-
-    rule: Rule
+class NewerFormat(ParseError):
+    """The file's format is too new, so its other lines are not parsed."""
 
 
 def parse(text: str) -> tuple[list[Statement], list[Problem], set[str]]:
     """The statements, the problems, and the words on bad lines, which may have declared a name."""
-    statements: list[Statement] = []
+    blocks: list[list[Statement]] = []  # each statement, followed by its rows or `ELSE IF` branches
     problems: list[Problem] = []
     doubtful: set[str] = set()
     head: Statement | None = None  # the last statement that is not a row or a remark
@@ -91,19 +76,22 @@ def parse(text: str) -> tuple[list[Statement], list[Problem], set[str]]:
         if is_row and head is None and problems:
             continue  # its block's first line is already reported
         try:
-            statement = _row(tokens, head, number) if is_row else _statement(tokens, head, number)
+            line = _row(tokens, head) if is_row else _statement(tokens, head)
         except NewerFormat as error:
             return [], [Problem(number, str(error))], set()
-        except Misspelled as error:
+        except ParseError as error:
             problems.append(Problem(number, str(error)))
             if not is_row:
                 doubtful.update(token.strip('"') for token in tokens.tokens)
                 head = None
             continue
-        statements.append(statement)
-        if not is_row and not isinstance(statement, Remark):
-            head = statement
-    return _gather_rows(statements), problems, doubtful
+        line = replace(line, line=number, comment=tokens.comment, is_french=tokens.is_french)
+        if is_row:
+            _add_row(blocks, line)
+        else:
+            blocks.append([line])
+            head = head if isinstance(line, Remark) else line
+    return [_joined(*block) for block in blocks], problems, doubtful
 
 
 def _lines(text: str) -> list[tuple[int, Tokens]]:
@@ -123,62 +111,39 @@ def _lines(text: str) -> list[tuple[int, Tokens]]:
     return lines
 
 
-def _gather_rows(lines: list[Statement]) -> list[Statement]:
-    """Put each row or branch, with the comments above it, into the block that it follows."""
-    blocks: list[tuple[Statement, list[Any]]] = []
-    for line in lines:
-        if not isinstance(line, Row | _Branch):
-            blocks.append((line, []))
-            continue
-        above: list[str] = []
-        while isinstance(blocks[-1][0], Remark):
-            above.append(blocks.pop()[0].comment)
-        row: Statement = line
-        if isinstance(line, _Branch):
-            row = replace(line.rule, line=line.line, comment=line.comment, is_french=line.is_french)
-        blocks[-1][1].append(replace(row, above=tuple(reversed(above))) if above else row)
-    return [with_rows(head, tuple(rows)) if rows else head for head, rows in blocks]
+def _add_row(blocks: list[list[Statement]], row: Statement) -> None:
+    """Add a row, with the comments above it, to the last block."""
+    above: list[str] = []
+    while isinstance(blocks[-1][0], Remark):
+        above.append(blocks.pop()[0].comment)
+    blocks[-1].append(replace(row, above=tuple(reversed(above))) if above else row)
 
 
-def with_rows(head: Statement, rows: tuple[Any, ...]) -> Statement:
-    match head:
-        case Neuron():
-            return replace(head, terms=rows)
-        case Score():
-            return replace(head, lines=rows)
-        case Rule():
-            return RuleChain(
-                (replace(head, comment=""), *rows),
-                line=head.line,
-                comment=head.comment,
-                is_french=head.is_french,
-            )
-        case RuleChain():
-            return replace(head, branches=(*head.branches, *rows))
-        case Chances():
-            return replace(head, rows=rows)
-    assert isinstance(head, Frequencies)
-    return replace(head, rows=rows)
+def _joined(head: Statement, *rows: Statement) -> Statement:
+    if isinstance(head, RuleChain):
+        return with_rows(head, (replace(head.branches[0], line=head.line), *rows))
+    if isinstance(head, Rule) and rows:
+        chain = RuleChain((), line=head.line, comment=head.comment, is_french=head.is_french)
+        return with_rows(chain, (replace(head, comment=""), *rows))
+    return with_rows(head, rows)
 
 
-def _statement(tokens: Tokens, head: Statement | None, line: int) -> Statement:
+def _statement(tokens: Tokens, head: Statement | None) -> Statement:
     if not tokens.peek():
-        return Remark(line=line, comment=tokens.comment)
+        return Remark()
     if tokens.peek() not in STATEMENTS:
         word = tokens.take()[:60]
-        hint = _MENDS.get(word.lower()) or did_you_mean(word, STATEMENTS)
+        hint = _HINTS.get(word.lower()) or did_you_mean(word, STATEMENTS)
         usual = " One starts with ask, conclude, neuron or IF."
         if isinstance(head, Neuron | Score):
             usual += f" A line of {head.name} starts with a number, as in `1 {word} …`."
-        raise Misspelled(f"`{word}` does not start a statement.{hint or usual}")
+        raise ParseError(f"`{word}` does not start a statement.{hint or usual}")
     statement = STATEMENTS[tokens.take().lower()](tokens)
     tokens.finish("one", "any", "from", "whole", "unit", "if", "is", "AND", "OR", "tanh", "sigmoid")
-    if isinstance(statement, RuleChain):
-        statement = replace(statement, branches=(replace(statement.branches[0], line=line),))
-    return replace(statement, line=line, comment=tokens.comment, is_french=tokens.is_french)
+    return statement
 
 
-def _row(tokens: Tokens, head: Statement | None, line: int) -> Statement:
+def _row(tokens: Tokens, head: Statement | None) -> Statement:
     row: Statement
     if tokens.accept("else"):
         row = _else(tokens, head)
@@ -187,27 +152,29 @@ def _row(tokens: Tokens, head: Statement | None, line: int) -> Statement:
         if tokens.peek() == ",":
             raise tokens.unexpected("a condition")
         if isinstance(head, Score):
-            row = Points(weight, None if tokens.accept("bias") else read_premise(tokens))
+            row = Points(weight, None if tokens.accept("bias") else _premise(tokens))
         else:
-            row = Term(weight, None if tokens.accept("bias") else read_condition(tokens))
+            row = Term(weight, None if tokens.accept("bias") else _condition(tokens))
     elif isinstance(head, Chances):
-        row = read_likelihood(tokens, head)
+        row = Likelihood(tuple(tokens.count() for _ in head.profiles), _condition(tokens))
+        if not (is_core(row.condition) or row.condition.is_membership):
+            raise ParseError("under `chances`, compare a number with a constant, by >, >=, < or <=.")
     elif isinstance(head, Frequencies):
         counts, name = tuple(tokens.count() for _ in head.totals), tokens.word()
-        member = tokens.word("a value") if tokens.accept("has") else ""
+        member = tokens.value() if tokens.accept("has") else ""
         row = Count(counts, name, _value(tokens), member)
     else:
-        raise Misspelled("a weight must follow a `neuron` line, and points a `score` line.")
+        raise ParseError("a weight must follow a `neuron` line, and points a `score` line.")
     tokens.finish("is")
-    return replace(row, line=line, comment=tokens.comment, is_french=tokens.is_french)
+    return row
 
 
-def _else(tokens: Tokens, head: Statement | None) -> _Branch:
+def _else(tokens: Tokens, head: Statement | None) -> Rule:
     if not tokens.accept("if"):
-        raise Misspelled("`ELSE` goes with `IF`. A choice's default is written `OTHERWISE kind is kite`.")
+        raise ParseError("`ELSE` goes with `IF`. A choice's default is written `OTHERWISE kind is kite`.")
     if not isinstance(head, RuleChain) and not (isinstance(head, Rule) and head.premise != all_of()):
-        raise Misspelled("`ELSE IF` continues the `IF` just above it, and there is none. Write `IF`.")
-    return _Branch(_if(tokens))
+        raise ParseError("`ELSE IF` continues the `IF` just above it, and there is none. Write `IF`.")
+    return _if(tokens)
 
 
 def _signed(tokens: Tokens) -> Decimal:
@@ -220,11 +187,63 @@ def _signed(tokens: Tokens) -> Decimal:
 
 def _value(tokens: Tokens) -> str:
     tokens.expect("is")
-    return tokens.word("a value")
+    return tokens.value()
 
 
 def _optional_value(tokens: Tokens) -> str | None:
     return _value(tokens) if tokens.peek() == "is" else None
+
+
+def _premise(tokens: Tokens, depth: int = 0) -> Premise:
+    """AND binds more tightly than OR."""
+    check_depth(depth)
+    factor = partial(_factor, tokens, depth)
+    return any_of(*tokens.several(lambda: all_of(*tokens.several(factor, "and")), "or"))
+
+
+def _factor(tokens: Tokens, depth: int) -> Premise:
+    negated = tokens.negation()
+    factor: Premise
+    if tokens.accept("("):
+        factor = _premise(tokens, depth + 1)
+        tokens.expect(")", "AND", "OR")
+    elif tokens.accept("at", "least"):
+        factor = _at_least(tokens, depth)
+    else:
+        factor = _condition(tokens)
+    return negation(factor) if negated else factor
+
+
+def _at_least(tokens: Tokens, depth: int) -> Junction:
+    minimum = tokens.count()
+    tokens.expect("of")
+    parts = tokens.bracketed(partial(_premise, tokens, depth + 1))
+    if not 1 <= minimum <= len(parts):
+        raise ParseError(f"`at least` takes a number from 1 to {len(parts)} here, not {minimum}.")
+    return Junction(AT_LEAST, parts, minimum=minimum)
+
+
+def _condition(tokens: Tokens) -> Condition:
+    negated = tokens.negation()
+    name = tokens.word()
+    if tokens.peek() in (*COMPARISONS, "="):
+        comparison = tokens.take()
+        if tokens.at_number():
+            return Condition(name, (), comparison, tokens.number(), negated)
+        return Condition(name, (), comparison, negated=negated, other=tokens.word("a number or a name"))
+    if tokens.accept("between"):
+        low = tokens.number()
+        tokens.expect("and")
+        if (high := tokens.number()) < low:
+            raise ParseError(f"nothing lies between {low} and {high}. Put the lower end first.")
+        return Condition(name, (), "between", low, negated, high)
+    if tokens.accept("has"):
+        return Condition(name, (tokens.value(),), negated=negated, is_membership=True)
+    if (is_not := tokens.verb()) is None:
+        return Condition(name, negated=negated)
+    is_list = tokens.accept("one", "of") or (tokens.peek(1) == "(" and tokens.accept_french("parmi"))
+    values = tokens.values() if is_list else (tokens.value(),)
+    return Condition(name, values, negated=negated ^ is_not)
 
 
 def _conclude(tokens: Tokens) -> Conclude:
@@ -251,7 +270,7 @@ def _unit(tokens: Tokens) -> str:
 
 def _ask(tokens: Tokens) -> Ask:
     variable = _conclude(tokens)
-    return Ask(**vars(variable), guard=read_premise(tokens) if tokens.accept("if") else None)
+    return Ask(**vars(variable), guard=_premise(tokens) if tokens.accept("if") else None)
 
 
 def _let(tokens: Tokens) -> Let:
@@ -272,9 +291,9 @@ def _example(tokens: Tokens) -> Example:
         tokens.expect("=", "is")
         answers.append((name, _given(tokens)))
         tokens.accept(",")
-    expected = [read_condition(tokens)]
+    expected = [_condition(tokens)]
     while tokens.accept(",") or tokens.accept("and"):
-        expected.append(read_condition(tokens))
+        expected.append(_condition(tokens))
     return Example(tuple(answers), tuple(expected))
 
 
@@ -296,13 +315,13 @@ def _neuron(tokens: Tokens) -> Neuron:
 
 
 def _if(tokens: Tokens) -> Rule:
-    premise = read_premise(tokens)
+    premise = _premise(tokens)
     tokens.expect("THEN", "AND", "OR")
     return _rule(premise, tokens)
 
 
 def _rule(premise: Premise, tokens: Tokens) -> Rule:
-    """A strength after the last thing concluded, and after no other, is that of them all."""
+    """Parse what follows THEN. A strength that follows only the last consequent applies to all."""
     *others, last = tokens.several(partial(_consequent, tokens), "and")
     is_long = tokens.is_continued and premise != all_of()
     if all(consequent.strength is None for consequent in others):
@@ -316,7 +335,7 @@ def _consequent(tokens: Tokens) -> Consequent:
     negated, name, value = tokens.negation(), tokens.word(), None
     if (is_not := tokens.verb()) is not None:
         negated ^= is_not
-        value = tokens.word("a value")
+        value = tokens.value()
     formula: list[tuple[Decimal, str | None]] = []
     if tokens.accept("="):
         while not formula or tokens.peek()[:1] in ("+", "-", "−"):
@@ -346,7 +365,7 @@ def _format(tokens: Tokens) -> Setting:
             f"this is format {version}; this xshell reads up to format {FORMAT}. Upgrade xshell."
         )
     if version < 1:
-        raise Misspelled(f"there is no format {version}. Write `format 1`.")
+        raise ParseError(f"there is no format {version}. Write `format 1`.")
     return Setting("format", str(version))
 
 
@@ -359,7 +378,7 @@ def _advice(tokens: Tokens) -> Note:
 def _cost(tokens: Tokens) -> Note:
     name, cost = tokens.word(), tokens.number()
     if cost <= 0:
-        raise Misspelled("a cost must be above zero. A question with no cost counts as 1.")
+        raise ParseError("a cost must be above zero. A question with no cost counts as 1.")
     return Note("cost", name, None, (str(cost),))
 
 
@@ -373,7 +392,7 @@ def _held_out(tokens: Tokens) -> Note:
 
 
 def _fingerprint(tokens: Tokens) -> str:
-    """Taken out of the line's comment, where it stands so that every reader of format 1 accepts it."""
+    """Take the fingerprint out of the line's comment, where readers of format 1 ignore it."""
     found = re.fullmatch(r"(.*?)# *fingerprint ([0-9a-f]{8})\b[ #]*(.*)", tokens.comment)
     if not found:
         return ""
@@ -385,8 +404,22 @@ def _frequencies(tokens: Tokens) -> Frequencies:
     if tokens.peek() == "(":
         return Frequencies("", (), tokens.bracketed(tokens.count)[:1])
     name = tokens.word()
-    totals, classes = zip(*tokens.bracketed(lambda: (tokens.count(), tokens.word("a value"))), strict=True)
+    totals, classes = zip(*tokens.bracketed(lambda: (tokens.count(), tokens.value())), strict=True)
     return Frequencies(name, classes, totals)
+
+
+def _chances(tokens: Tokens) -> Chances:
+    def positive() -> Decimal:
+        if (number := tokens.number()) <= 0:
+            raise ParseError("the numbers on a `chances` line must be above zero.")
+        return number
+
+    name, profiles = tokens.word(), tokens.bracketed(lambda: (positive(), tokens.value()))
+    tokens.expect("calibration")
+    if len(calibration := tokens.bracketed(positive)) != 3:
+        raise ParseError("`calibration` takes three numbers, as in (1, 1, 1).")
+    costs = tokens.bracketed(lambda: (positive(), tokens.value())) if tokens.accept("misses") else ()
+    return Chances(name, profiles, calibration, costs, fingerprint=_fingerprint(tokens))
 
 
 def _set(tokens: Tokens) -> FuzzySet:
@@ -421,6 +454,6 @@ STATEMENTS: dict[str, Callable[[Tokens], Statement]] = {
     "cost": _cost,
     "held-out": _held_out,
     "frequencies": _frequencies,
-    "chances": lambda tokens: read_chances(tokens, _fingerprint(tokens)),
+    "chances": _chances,
     "set": _set,
 }

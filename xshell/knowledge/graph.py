@@ -13,11 +13,14 @@ from xshell.knowledge.statements import (
     Condition,
     Consequent,
     Neuron,
+    Points,
     Premise,
     Rule,
     RuleChain,
     Score,
+    Term,
     names_read,
+    rows_of,
 )
 
 
@@ -28,8 +31,8 @@ class Name(NamedTuple):
     option: str | None = None
 
 
-# A premise is never negated here: its NOT is on the links that leave it. A rule goes by its number, as
-# `show` counts. A consequent is a node only if it has a Sugeno formula.
+# A premise is never negated here: its NOT is on the links that leave it. A rule is its number in `show`,
+# and `ELSE IF` branches come after the last. A consequent is a node only if it has a Sugeno formula.
 Node = Name | Premise | int | Consequent
 ByOption = dict[str | None, float]
 
@@ -44,7 +47,9 @@ class Link(NamedTuple):
 
 class Graph:
     def __init__(self, kb: KnowledgeBase) -> None:
-        self.rules = dict(enumerate(numbered_rules(kb), 1))
+        branches = [rule.branches for rule in kb.numbered_rules]
+        rules = [own[0] for own in branches] + [rule for own in branches for rule in own[1:]]
+        self.rules = dict(enumerate(rules, 1))
         self.required = {id(r) for chain in kb.every(RuleChain) if chain.is_required for r in chain.branches}
         self.nodes: dict[Node, int] = {Name(name): place for place, name in enumerate(kb.variables)}
         self.links: list[Link] = []
@@ -53,17 +58,16 @@ class Graph:
         for name, ask in kb.inputs.items():
             if ask.guard:
                 self._link(Link(self._premise(ask.guard), Name(name), "guard", None, ask.guard.negated))
-        for neuron in kb.every(Neuron):
-            self._neuron(neuron)
-        for score in kb.every(Score):
-            self._score(score)
+        sums: list[Neuron | Score] = [*kb.every(Neuron), *kb.every(Score)]
+        for block in sums:
+            self._sum(block)
         for name, let in kb.lets.items():
             for source in dict.fromkeys(names_in(let.formula)):
                 self._link(Link(Name(source), Name(name)), name)
         for number, rule in self.rules.items():
             self._rule(number, rule)
         numbers = {id(rule): number for number, rule in self.rules.items()}
-        pairs = (pair for chain in kb.every(RuleChain) for pair in pairwise(chain.branches))
+        pairs = (pair for own in branches for pair in pairwise(own))
         self.above = {numbers[id(below)]: numbers[id(above)] for above, below in pairs}  # in a chain
         self.links += [Link(above, below, "else") for below, above in self.above.items()]
         for name in kb.variables:
@@ -116,36 +120,28 @@ class Graph:
         for part in parts:
             self._link(Link(self._premise(part), target, is_negated=part.negated))
 
-    def _neuron(self, neuron: Neuron) -> None:
-        target = self._concluded(neuron.name, neuron.option)
-        for term in neuron.terms:
-            if term.condition:
-                weight = term.weight.copy_negate() if term.condition.negated else term.weight
-                self._link(Link(self._premise(term.condition), target, "weight", weight), neuron.name)
-            else:
-                self.biases[target] += term.weight
-
-    def _score(self, score: Score) -> None:
-        target = self._concluded(score.name, score.option)
-        for line in score.lines:
-            if premise := line.premise:
-                link = Link(self._premise(premise), target, "points", line.points, premise.negated)
-                self._link(link, score.name)
-            else:
-                self.biases[target] += line.points
+    def _sum(self, block: Neuron | Score) -> None:
+        target = self._concluded(block.name, block.option)
+        for row in rows_of(block):
+            match row:
+                case Term(weight, condition) if condition:
+                    weight = weight.copy_negate() if condition.negated else weight
+                    self._link(Link(self._premise(condition), target, "weight", weight), block.name)
+                case Points(points, premise) if premise:
+                    link = Link(self._premise(premise), target, "points", points, premise.negated)
+                    self._link(link, block.name)
+                case Term(bias) | Points(bias):
+                    self.biases[target] += bias
 
     def _rule(self, number: int, rule: Rule) -> None:
         self._is_added(number)
         self._join(gate(rule)[1], number)
         for consequent in rule.consequents:
-            strength = rule.strength if consequent.strength is None else consequent.strength
-            strength, target = (
-                strength.copy_negate() if consequent.negated else strength,
-                self._consequent(consequent),
-            )
+            strength, target = rule.strength_of(consequent), self._consequent(consequent)
             if id(rule) in self.required:
                 self._link(Link(number, target, "required", None, consequent.negated), consequent.name)
             else:
+                strength = strength.copy_negate() if consequent.negated else strength
                 self._link(Link(number, target, "vote", strength), consequent.name)
 
     def _consequent(self, consequent: Consequent) -> Node:
@@ -154,11 +150,6 @@ class Graph:
         if self._is_added(consequent):
             self._link(Link(consequent, self._concluded(consequent.name, consequent.value)))
         return consequent
-
-
-def numbered_rules(kb: KnowledgeBase) -> list[Rule]:
-    """The plain rules, so that they keep their numbers in `show`, and then the branches of chains."""
-    return [*kb.every(Rule), *(rule for chain in kb.every(RuleChain) for rule in chain.branches)]
 
 
 def gate(rule: Rule) -> tuple[str, tuple[Premise, ...]]:

@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from xshell.i18n import N_
-from xshell.knowledge.statements import Formula
+from xshell.knowledge.statements import COMPARISONS, Formula
 
 LIMIT = Fraction(10**100)  # of any number's size
 MAX_EXPONENT = 1000
@@ -28,6 +28,7 @@ class Interval(NamedTuple):
         return cls(Fraction(min(numbers)), Fraction(max(numbers)))
 
 
+Ends = tuple[Fraction | Decimal, Fraction | Decimal]
 EVERYTHING = Interval(-LIMIT, LIMIT)
 
 
@@ -47,7 +48,14 @@ def evaluate(formula: Formula, values: Mapping[str, Interval]) -> Interval:
     return _limited(_OPERATIONS[formula.operator](*operands))
 
 
+def compare(x: Ends, comparison: str, y: Ends) -> bool | None:
+    """The result of comparing two intervals; None if it depends on where the numbers lie in them."""
+    least, most = COMPARISONS[comparison](x[0], y[1]), COMPARISONS[comparison](x[1], y[0])
+    return least if least == most else None
+
+
 def _limited(x: Interval) -> Interval:
+    """Clipped to the limit, and rounded outwards if its fractions have grown too long."""
     if x.low > LIMIT or x.high < -LIMIT:
         raise NoValue(N_("is too large"), True)
     low, high = max(x.low, -LIMIT), min(x.high, LIMIT)

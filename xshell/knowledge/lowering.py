@@ -13,11 +13,15 @@
 """
 
 import math
+import operator
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import MAX_PREC, Decimal, localcontext
-from itertools import combinations, pairwise
+from functools import reduce
+from itertools import combinations
 from typing import NamedTuple
 
 from xshell.errors import XshellError
@@ -31,6 +35,7 @@ from xshell.knowledge.statements import (
     Conclude,
     Condition,
     Consequent,
+    Count,
     Example,
     Formula,
     Frequencies,
@@ -50,12 +55,14 @@ from xshell.knowledge.statements import (
     all_of,
     any_of,
     conditions,
+    names_read,
     negation,
+    with_rows,
 )
 from xshell.knowledge.writing import subject, write_premise
 from xshell.text import decimal
 
-BRANCHES_PER_FLAG = 16  # of a chain, that one name stands for, so that long chains stay small and shallow
+BRANCHES_PER_FLAG = 16  # earlier branches are ORed in groups, so that a long chain stays small and shallow
 
 
 class Computed(NamedTuple):
@@ -87,6 +94,10 @@ class Lowered:
     guards: dict[str, str] = field(default_factory=dict)  # of the guarded numbers that formulas read
     policies: dict[str, Policy] = field(default_factory=dict)
 
+    def question_of(self, name: str) -> str:
+        """The `any of` question of which a name is an option; else the name itself."""
+        return self.members[name][0] if name in self.members else name
+
 
 def member(name: str, option: str) -> Phrase:
     """The yes/no input for one option of an `any of` question."""
@@ -107,14 +118,16 @@ class _Lowering:
         self.line = 0
         self.flags: dict[object, Condition] = {}
         self.thresholds: dict[tuple[str, int], bool] = {}  # for each `x >= k`, whether written `x > k - 1`
-        self.required: dict[tuple[str, bool | str, bool], list[Premise]] = {}
+        # The premises of required rules, by name, value, and whether they rule that value out.
+        self.required: dict[tuple[str, bool | str, bool], list[Premise]] = defaultdict(list)
         self.ranges: dict[str, Interval] = {}
+        self.costs: dict[str, float] = {}  # of the costliest question that each name rests on
 
     def run(self) -> Lowered:
         for name in self.kb.depths:
             self._declare(self.kb.variables[name])
         order = {name: place for place, name in enumerate(self.kb.variables)}
-        self.made.sort(key=lambda statement: order.get(self._source(statement), 0))
+        self.made.sort(key=lambda statement: order.get(self.result.question_of(_names(statement)[0]), 0))
         for statement in self.kb.statements:
             self.line = statement.line
             self.made += [*self._statement(statement)]
@@ -122,19 +135,18 @@ class _Lowering:
             policy = self.result.policies.setdefault(name, Policy())
             flags = policy.excluded if is_excluded else policy.required
             flags[value] = self._flag(any_of(*premises)).name  # type: ignore[index]
+        own = self._take_definitions() if self.kb.model == "neural" else {}
         for name, policy in self.result.policies.items():
-            self._enforce(self.kb.variables[name], policy)
-        generated = {n for s in self.made for n in _names(s) if isinstance(n, Phrase)}
+            self._enforce(self.kb.variables[name], policy, own.get(name, []))
+        generated = {name for s in self.made for name in _names(s) if isinstance(name, Phrase)}
         if taken := generated & {name for name in self.kb.variables if not isinstance(name, Phrase)}:
             raise XshellError(f'The name "{min(taken)}" is also how a condition reads. Rename it.')
         return replace(self.result, core=KnowledgeBase(tuple(self.made)))
 
-    def _source(self, statement: Statement) -> str:
-        name = getattr(statement, "name", "")
-        return self.result.members.get(name, (name,))[0]
-
     def _declare(self, variable: Variable) -> None:
         name, self.line = variable.name, variable.line
+        cost = self.kb.cost(name) if isinstance(variable, Ask) else 0
+        self.costs[name] = max([cost, *(self.costs[source] for source in self.kb.sources[name])])
         if variable.range:
             self.ranges[name] = self._range(variable)
         if name in self.kb.lets:
@@ -142,12 +154,11 @@ class _Lowering:
             self._compute(Ask(name, range=ends), Computed(self.kb.lets[name].formula))
         elif isinstance(variable, Ask):
             guard = variable.guard and self._premise(variable.guard)
-            for option in variable.options if variable.is_any_of else ():
-                self.result.members[member(name, option)] = name, option
-                self.made.append(Ask(member(name, option), guard=guard, line=self.line))
-                self.made.append(Note("cost", member(name, option), None, (str(self.kb.cost(name)),)))
             if not variable.is_any_of:
                 self.made.append(replace(variable, guard=guard, is_whole=False))
+            for option in variable.options if variable.is_any_of else ():
+                self.result.members[member(name, option)] = name, option
+                self._ask(Ask(member(name, option), guard=guard), cost)
         elif variable.range and not isinstance(variable, Conclude):
             self.made.append(replace(variable, range=_decimals(self.ranges[name])))
         else:
@@ -174,34 +185,27 @@ class _Lowering:
         for name in sources:
             if guard := self._guard(name):
                 self.result.guards[name] = self._flag(self._premise(guard)).name
-        cost = max(
-            (self.kb.cost(name) for name in self.kb.upstream(sources) & self.kb.inputs.keys()), default=1
-        )
+        self._ask(ask, max((self.costs[name] for name in sources), default=0) or 1)
+
+    def _ask(self, ask: Ask, cost: float) -> None:
         self.made += [replace(ask, line=self.line), Note("cost", ask.name, None, (str(cost),))]
 
     def _statement(self, statement: Statement) -> Iterator[Statement]:
         match statement:
             case Variable() | Let() | Goal() | Example() | Chances():
                 pass
-            case Neuron():
-                yield replace(statement, terms=tuple(t for term in statement.terms for t in self._term(term)))
+            case Neuron(_, terms):
+                yield with_rows(statement, (part for term in terms for part in self._term(term)))
             case Score(name, lines, option):
-                terms = [
-                    term for line in lines for term in self._points(line.points, line.premise, line.line)
-                ]
-                yield Neuron(name, _with_one_bias(terms), option, line=statement.line)
-            case Rule():
-                yield from _split(replace(statement, premise=self._premise(statement.premise)))
-            case RuleChain(branches, False):
-                yield from (part for rule in self._exclusive(branches) for part in _split(rule))
-            case RuleChain(branches):
+                weights = (term for n in lines for term in self._points(n.points, n.premise, n.line))
+                yield Neuron(name, _with_one_bias(*weights), option, line=statement.line)
+            case RuleChain(branches, is_required=True):
                 for rule in self._exclusive(branches):
                     self._require(rule)
+            case Rule() | RuleChain():
+                yield from (part for rule in self._exclusive(statement.branches) for part in _split(rule))
             case Frequencies(rows=rows):
-                rows = tuple(
-                    replace(r, name=member(r.name, r.member), member="") if r.member else r for r in rows
-                )
-                yield replace(statement, rows=rows)
+                yield with_rows(statement, map(_lowered_count, rows))
             case _:
                 yield statement
 
@@ -229,19 +233,16 @@ class _Lowering:
 
     def _whole(self, condition: Condition) -> Condition:
         """`x > 2` and `x >= 3` become the same threshold, spelled as it first was."""
-        is_strict, is_above = condition.comparison in (">", "<="), ">" in condition.comparison
-        least = math.floor(condition.threshold) + 1 if is_strict else math.ceil(condition.threshold)
+        (threshold, is_strict), is_above = _cut(condition), ">" in condition.comparison
+        least = math.floor(threshold) + 1 if is_strict else math.ceil(threshold)
         is_strict = self.thresholds.setdefault((condition.name, least), is_strict)
         comparison = (">" if is_above else "<=") if is_strict else (">=" if is_above else "<")
         return replace(condition, comparison=comparison, threshold=Decimal(least - is_strict))
 
     def _relation(self, condition: Condition) -> Condition:
         """`a > b` and `a <= b` read one input."""
-        pair = condition.name, condition.other
-        key, is_inclusive = (
-            pair if condition.comparison in (">", "<=") else pair[::-1],
-            "=" in condition.comparison,
-        )
+        pair, is_inclusive = (condition.name, condition.other), "=" in condition.comparison
+        key = pair if condition.comparison in (">", "<=") else pair[::-1]
         if key not in self.flags:
             name, guards = Phrase(write_premise(condition)), list(filter(None, map(self._guard, pair)))
             ask = Ask(name, guard=self._premise(all_of(*guards)) if guards else None)
@@ -254,11 +255,9 @@ class _Lowering:
             name = Phrase(write_premise(junction))
             self.flags[junction] = Condition(name)
             if self.kb.model == "neural":
-                terms = [
-                    term for part in junction.parts for term in self._points(Decimal(1), part, self.line)
-                ]
+                terms = (t for part in junction.parts for t in self._points(Decimal(1), part, self.line))
                 bias = Term(Decimal("0.5") - junction.minimum)
-                self.made.append(Neuron(name, _with_one_bias([*terms, bias]), line=self.line))
+                self.made.append(Neuron(name, _with_one_bias(*terms, bias), line=self.line))
             else:
                 ways = combinations(map(self._premise, junction.parts), junction.minimum)
                 self._define(name, any_of(*(all_of(*way) for way in ways)))
@@ -282,10 +281,8 @@ class _Lowering:
         lowered = term.condition and self._premise(term.condition)
         if not isinstance(lowered, Junction):
             return [replace(term, condition=lowered)]
-        halves = (
-            (term.weight / 2, lowered),
-            (-term.weight / 2, negation(lowered)),
-        )  # neither, under a false guard
+        half = term.weight / 2  # on two flags, as neither holds under a false guard
+        halves = (half, lowered), (-half, negation(lowered))
         return [replace(term, weight=weight, condition=self._flag(premise)) for weight, premise in halves]
 
     def _points(self, points: Decimal, premise: Premise | None, line: int) -> Iterator[Term]:
@@ -293,21 +290,23 @@ class _Lowering:
         if premise is None:
             yield Term(points, line=line)
             return
-        is_plain = not any(
-            self._guard(n) or self._is_graded(c) for c in conditions(premise) for n in (c.name, c.other)
-        )
-        premise = self._premise(premise)
-        subjects = {c.name if c.comparison else "" for c in conditions(premise)}
-        if is_plain and isinstance(premise, Junction) and len(subjects) == 1 and "" not in subjects:
-            steps = _steps(premise)  # on one number, which keeps the bounds of the sum tight
-        elif is_plain and self.kb.learned and isinstance(premise, Junction) and _is_conjunction(premise):
-            steps = [(1, self._pattern(premise))]
-        else:
-            steps = [(1, premise if is_plain and isinstance(premise, Condition) else self._flag(premise))]
-        for sign, condition in steps:
+        for sign, condition in self._indicators(premise):
             yield from (Term(sign * points / 2, part, line=line) for part in (condition, None))
 
-    def _pattern(self, conjunction: Junction) -> Condition:
+    def _indicators(self, premise: Premise) -> list[tuple[int, Condition | None]]:
+        """Signed conditions, each counting 1 or 0, that sum to a premise's truth. None always counts 1."""
+        written, premise = premise, self._premise(premise)
+        if any(map(self._guard, names_read(written))) or any(map(self.kb.is_bare, conditions(written))):
+            return [(1, self._flag(premise))]
+        if isinstance(premise, Condition):
+            return [(1, premise)]
+        subjects = {c.name if c.comparison else "" for c in conditions(premise)}
+        if len(subjects) == 1 and "" not in subjects:
+            return _steps(premise)  # on one number, which keeps the bounds of the sum tight
+        is_learned = self.kb.learned and _is_conjunction(premise)
+        return [(1, self._conjunction(premise) if is_learned else self._flag(premise))]
+
+    def _conjunction(self, conjunction: Junction) -> Condition:
         """A learned AND as one step neuron, in which an unknown part counts at its average."""
         name = Phrase(write_premise(conjunction))
         if name not in self.flags:
@@ -315,9 +314,6 @@ class _Lowering:
             self.made.append(Neuron(name, (*terms, Term(Decimal(1 - len(terms)))), line=self.line))
             self.flags[name] = Condition(name)
         return self.flags[name]
-
-    def _is_graded(self, condition: Condition) -> bool:
-        return not condition.is_membership and self.kb.is_bare(condition)
 
     def _exclusive(self, branches: Sequence[Rule]) -> Iterator[Rule]:
         """Each branch as a rule that fires only where none above it does."""
@@ -335,33 +331,40 @@ class _Lowering:
     def _require(self, rule: Rule) -> None:
         for name, option, is_negated, *_ in rule.consequents:
             others = [other for other in self.kb.variables[name].options if other != option]
-            key: tuple[str, bool | str, bool] = name, option or not is_negated, bool(option) and is_negated
-            if key[2] and len(others) == 1:
-                key = name, others[0], False
-            self.required.setdefault(key, []).append(rule.premise)
+            if option and is_negated and len(others) == 1:
+                option, is_negated = others[0], False
+            self.required[name, option or not is_negated, bool(option) and is_negated].append(rule.premise)
 
-    def _enforce(self, variable: Variable, policy: Policy) -> None:
+    def _take_definitions(self) -> dict[str, list[Statement]]:
+        """Remove and return the statements that define each conclusion that has required rules."""
+        own, kept = defaultdict(list), list[Statement | None]()
+        for statement in self.made:
+            names = [n for n in _names(statement) if n in self.result.policies and _is_definition(statement)]
+            for name in names:
+                own[name].append(statement)
+            if not names:
+                kept.append(statement)
+            elif isinstance(statement, Rule):
+                kept.append(statement.concluding(c for c in statement.consequents if c.name not in names))
+        self.made = list(filter(None, kept))
+        return own
+
+    def _enforce(self, variable: Variable, policy: Policy, own: list[Statement]) -> None:
         """Put the required rules between a conclusion's own definition and all that reads it."""
         name, self.line = variable.name, self.kb.chains[variable.name][0].line
         if self.kb.model != "neural":  # nothing reads it, and the engine weighs the flags beside it
             policy.bases[frozenset()] = name
             return
-        own = [statement for statement in self.made if _defines(statement, name)]
-        self.made = [kept for statement in self.made if (kept := _without(statement, name))]
         flags = {value: Condition(flag) for value, flag in policy.required.items()}
         barred = {option: Condition(flag) for option, flag in policy.excluded.items()}
         for value, flag in flags.items():
-            rivals = [
-                *(f for v, f in flags.items() if v != value),
-                *(f for o, f in barred.items() if o == value),
-            ]
+            rivals = [f for v, f in flags.items() if v != value]
+            rivals += (f for option, f in barred.items() if option == value)
             self._conclude(name, value, flag, *map(negation, rivals))
         for excluded in (frozenset(s) for size in range(len(barred) + 1) for s in combinations(barred, size)):
             options = tuple(option for option in variable.options if option not in excluded)
-            state = [
-                *map(negation, flags.values()),
-                *(f if o in excluded else negation(f) for o, f in barred.items()),
-            ]
+            state = [*map(negation, flags.values())]
+            state += (f if option in excluded else negation(f) for option, f in barred.items())
             if excluded and len(options) < 2:
                 for option in options:
                     self._conclude(name, option, *state)
@@ -370,13 +373,13 @@ class _Lowering:
             base = policy.bases[excluded] = Phrase(f"({subject(name)} before REQUIRE{without})")
             self.made.append(Variable(base, options=options, line=self.line))
             self.made += filter(None, (_renamed(statement, name, base, excluded) for statement in own))
-            for value in options or [True]:
-                self._conclude(
-                    name, value, Condition(base, (value,) if isinstance(value, str) else ()), *state
-                )
+            for option in options:
+                self._conclude(name, option, Condition(base, (option,)), *state)
+            if not options:
+                self._conclude(name, True, Condition(base), *state)
 
     def _conclude(self, name: str, value: bool | str, *parts: Premise) -> None:
-        if value is not False:  # which it is where no rule fires
+        if value is not False:  # FALSE needs no rule
             consequent = Consequent(name, value if isinstance(value, str) else None)
             self.made.append(Rule(all_of(*parts), (consequent,), line=self.line))
 
@@ -395,58 +398,50 @@ def _decimals(interval: Interval) -> tuple[Decimal, Decimal]:
     return (low, high) if low < high else ANY_NUMBER
 
 
+def _lowered_count(row: Count) -> Count:
+    return replace(row, name=member(row.name, row.member), member="") if row.member else row
+
+
 def _split(rule: Rule) -> list[Rule]:
-    """One rule for each thing concluded, where each has its own strength."""
-    own = (c for c in rule.consequents if c.strength is not None)
-    rules = [
-        replace(rule, consequents=(c._replace(strength=None),), strength=c.strength or Decimal(0))
-        for c in own
-    ]
-    return rules or [rule]
+    """One rule for each consequent, where each has its own strength."""
+    own = ((c._replace(strength=None), c.strength) for c in rule.consequents if c.strength is not None)
+    return [replace(rule, consequents=(c,), strength=strength) for c, strength in own] or [rule]
 
 
-def _with_one_bias(terms: Sequence[Term]) -> tuple[Term, ...]:
+def _with_one_bias(*terms: Term) -> tuple[Term, ...]:
     bias = sum((term.weight for term in terms if not term.condition), Decimal(0))
     return (*(term for term in terms if term.condition), Term(bias))
 
 
+def _cut(condition: Condition) -> tuple[Decimal, bool]:
+    """A comparison's threshold, and whether the threshold itself lies on the lower side."""
+    return condition.threshold, condition.comparison in (">", "<=")
+
+
 def _steps(premise: Junction) -> list[tuple[int, Condition | None]]:
     """A premise on one number as a sum of steps: +1 at each threshold where it starts to hold, else -1."""
-    name = next(conditions(premise)).name
-    cuts = sorted({(c.threshold, c.comparison in (">", "<=")) for c in conditions(premise)})
+    name, cuts = next(conditions(premise)).name, sorted({*map(_cut, conditions(premise))})
 
-    def holds(part: Premise, last: tuple[Decimal, bool] | None) -> bool:
-        """Just above a threshold, or below them all."""
+    def bits(part: Premise) -> int:
+        """Bit i is set if the part holds between cuts i - 1 and i."""
         if isinstance(part, Junction):
-            return (all if part.operator == "AND" else any)(
-                holds(p, last) for p in part.parts
-            ) != part.negated
-        is_above = last is not None and last >= (part.threshold, part.comparison in (">", "<="))
-        return (is_above == (">" in part.comparison)) != part.negated
+            held = reduce(operator.and_ if part.operator == "AND" else operator.or_, map(bits, part.parts))
+        else:
+            above = -1 << bisect_right(cuts, _cut(part))
+            held = above if ">" in part.comparison else ~above
+        return ~held if part.negated else held
 
-    levels = [int(holds(premise, last)) for last in [None, *cuts]]
-    steps: list[tuple[int, Condition | None]] = [(levels[0], None)]
-    for (at, is_strict), (below, above) in zip(cuts, pairwise(levels), strict=True):
-        if below != above:
-            steps.append((above - below, Condition(name, (), ">" if is_strict else ">=", at)))
+    held = bits(premise)
+    steps: list[tuple[int, Condition | None]] = [(held & 1, None)]
+    for place, (threshold, is_strict) in enumerate(cuts):
+        if step := ((held >> (place + 1)) & 1) - ((held >> place) & 1):
+            steps.append((step, Condition(name, (), ">" if is_strict else ">=", threshold)))
     return steps
 
 
-def _defines(statement: Statement, name: str) -> bool:
-    match statement:
-        case Rule():
-            return any(consequent.name == name for consequent in statement.consequents)
-        case Neuron(own) | Frequencies(own) | Note("otherwise" | "incomplete", own):
-            return own == name
-    return False
-
-
-def _without(statement: Statement, name: str) -> Statement | None:
-    """What is left of a statement once all that defines a name is taken out."""
-    if not _defines(statement, name):
-        return statement
-    others = tuple(c for c in statement.consequents if c.name != name) if isinstance(statement, Rule) else ()
-    return replace(statement, consequents=others) if isinstance(statement, Rule) and others else None
+def _is_definition(statement: Statement) -> bool:
+    is_default = isinstance(statement, Note) and statement.keyword in ("otherwise", "incomplete")
+    return is_default or isinstance(statement, Rule | Neuron | Frequencies)
 
 
 def _renamed(statement: Statement, name: str, base: str, excluded: frozenset[str]) -> Statement | None:
@@ -454,8 +449,7 @@ def _renamed(statement: Statement, name: str, base: str, excluded: frozenset[str
     match statement:
         case Rule():
             own = (c for c in statement.consequents if c.name == name and c.value not in excluded)
-            consequents = tuple(consequent._replace(name=base) for consequent in own)
-            return replace(statement, consequents=consequents) if consequents else None
+            return statement.concluding(consequent._replace(name=base) for consequent in own)
         case Frequencies() if not excluded:
             return replace(statement, name=base)
         case Neuron(option=option) | Note(value=option) if option not in excluded:

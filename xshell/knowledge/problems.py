@@ -1,4 +1,4 @@
-"""What makes no sense in a knowledge base, though each of its lines can be read."""
+"""Semantic checks on a knowledge base whose lines parse and whose names are resolved."""
 
 import math
 from collections import Counter
@@ -8,8 +8,9 @@ from itertools import combinations
 
 from xshell.errors import Problem, XshellError
 from xshell.knowledge.answers import example_answers
-from xshell.knowledge.base import KnowledgeBase
+from xshell.knowledge.base import KnowledgeBase, concluded
 from xshell.knowledge.formulas import names_in
+from xshell.knowledge.fuzzy_checks import fuzzy_problems
 from xshell.knowledge.spelling import fold
 from xshell.knowledge.statements import (
     Chances,
@@ -34,36 +35,39 @@ from xshell.knowledge.statements import (
 from xshell.knowledge.writing import subject
 
 MAX_CHAIN = 2500
+MAX_CHAIN_NAMES = 500  # concluded by one `ELSE IF` chain: each reads every branch above its own
 MAX_INPUTS = 20_000
 MAX_EXCLUDED = 3  # options of one conclusion that required rules may rule out: each doubles its size
 MAX_WAYS = 500  # to meet an `at least` in a fuzzy system
 
 
+def validate(kb: KnowledgeBase, problems: list[Problem]) -> list[Problem]:
+    """The problems found so far, and those of the knowledge base as a whole."""
+    problems = [*problems, *_repeats(kb), *_bad_declarations(kb), *_bad_definitions(kb), *_bad_graph(kb)]
+    if not problems:  # these checks need every name to be declared, and no cycle
+        problems = [*_bad_formulas(kb), *_bad_fuzzy_premises(kb), *_bad_requirements(kb), *_bad_examples(kb)]
+    return [*problems, *fuzzy_problems(kb if problems or kb.model == "neural" else kb.core)]
+
+
 def identity(statement: Statement) -> Hashable | None:
-    """What a statement is about, where a knowledge base may hold only one such."""
+    """The key that no two statements may share; None for a statement that may be repeated."""
     match statement:
         case Variable(name):
             return "declaration", fold(name)
         case Neuron(name, _, option) | Score(name, _, option):
             return "neuron", fold(name), option and fold(option)
-        case Let(name):
-            return "let", fold(name)
-        case Note("otherwise", name):
-            return "otherwise", fold(name)
+        case Let(name) | Chances(name) | Frequencies(name) | Note("otherwise", name):
+            return type(statement).__name__, fold(name)
         case Note(keyword, name, value):
             return keyword, fold(name), value and fold(value)
         case Setting(key) if key != "source":
             return key
-        case Chances(name):
-            return "chances", fold(name)
-        case Frequencies(name):
-            return "frequencies", fold(name)
         case FuzzySet(name, label):
             return "set", fold(name), fold(label)
     return None
 
 
-def repeats(kb: KnowledgeBase) -> Iterator[Problem]:
+def _repeats(kb: KnowledgeBase) -> Iterator[Problem]:
     first: dict[Hashable, Statement] = {}
     for statement in kb.statements:
         about = identity(statement)
@@ -75,7 +79,7 @@ def repeats(kb: KnowledgeBase) -> Iterator[Problem]:
             first[about] = statement
 
 
-def bad_declarations(kb: KnowledgeBase) -> Iterator[Problem]:
+def _bad_declarations(kb: KnowledgeBase) -> Iterator[Problem]:
     for ask in [*kb.inputs.values()][MAX_INPUTS:][:1]:
         yield Problem(ask.line, f"{ask.name} is past the limit of {MAX_INPUTS:,} questions.")
     for variable in kb.every(Variable):
@@ -92,7 +96,7 @@ def bad_declarations(kb: KnowledgeBase) -> Iterator[Problem]:
             yield Problem(variable.line, f"{variable.name} needs at least two options to choose from.")
 
 
-def bad_definitions(kb: KnowledgeBase) -> Iterator[Problem]:
+def _bad_definitions(kb: KnowledgeBase) -> Iterator[Problem]:
     chains = {name: [c for c in found if not c.is_required] for name, found in kb.chains.items()}
     forms: dict[str, Mapping[str, Sequence[Statement]]] = {
         "a neuron": kb.neurons,
@@ -114,9 +118,11 @@ def bad_definitions(kb: KnowledgeBase) -> Iterator[Problem]:
             yield Problem(odd.line, f"{subject(name, odd.option)} must have the activation of its rivals.")
 
 
-def bad_chains(kb: KnowledgeBase) -> Iterator[Problem]:
-    for name in {source for sources in kb.sources.values() for source in sources} - kb.sources.keys():
-        kb.sources[name] = []  # an unknown name, which is reported already
+def _bad_graph(kb: KnowledgeBase) -> Iterator[Problem]:
+    """Cycles, and dependencies past their limits."""
+    for wide in (chain for chain in kb.every(RuleChain) if len(concluded(chain)) > MAX_CHAIN_NAMES):
+        yield Problem(wide.line, f"one `ELSE IF` chain may conclude up to {MAX_CHAIN_NAMES} names. Split it.")
+        return
     try:
         deepest = max(kb.depths, key=kb.depths.__getitem__, default="")
     except CycleError as error:
@@ -136,31 +142,14 @@ def _line_of(kb: KnowledgeBase, name: str, source: str) -> int:
 
 
 def reads(statement: Statement) -> set[str]:
+    """The names that a statement's premises and formulas read."""
     return {source for sources in KnowledgeBase((statement,)).sources.values() for source in sources}
 
 
-def bad_formulas(kb: KnowledgeBase) -> Iterator[Problem]:
-    """Formulas that have no value whatever the answers, and those that a fuzzy system cannot compute."""
-    yield from _valueless(kb) if kb.lets else ()
-    if kb.model == "neural":
+def _bad_formulas(kb: KnowledgeBase) -> Iterator[Problem]:
+    """Formulas that have no value whatever the answers."""
+    if not kb.lets:
         return
-    read = [(let.line, name) for let in kb.lets.values() for name in names_in(let.formula)]
-    read += [
-        (n, name) for n, p in kb.premises() for c in conditions(p) if c.other for name in (c.name, c.other)
-    ]
-    for line, name in read:
-        if name not in kb.lets and (name not in kb.inputs or kb.inputs[name].guard):
-            yield Problem(
-                line, f"a fuzzy system computes only with numbers that are always asked, not {name}."
-            )
-    for line, premise in kb.premises():
-        if _ways(premise) > MAX_WAYS:
-            yield Problem(
-                line, f"a fuzzy `at least` may be met in up to {MAX_WAYS} ways. List fewer conditions."
-            )
-
-
-def _valueless(kb: KnowledgeBase) -> Iterator[Problem]:
     from xshell.knowledge.intervals import EVERYTHING, NoValue, evaluate  # not needed without formulas
 
     values = dict.fromkeys(kb.variables, EVERYTHING)
@@ -172,13 +161,29 @@ def _valueless(kb: KnowledgeBase) -> Iterator[Problem]:
                 yield Problem(let.line, f"the formula for {let.name} always {failure.cause}. Correct it.")
 
 
+def _bad_fuzzy_premises(kb: KnowledgeBase) -> Iterator[Problem]:
+    """Formulas, comparisons and counts that a fuzzy system cannot compute."""
+    if kb.model == "neural":
+        return
+    read = [(let.line, name) for let in kb.lets.values() for name in names_in(let.formula)]
+    for line, premise in kb.premises():
+        read += ((line, name) for c in conditions(premise) if c.other for name in names_read(c))
+        if _ways(premise) > MAX_WAYS:
+            limit = f"a fuzzy `at least` may be met in up to {MAX_WAYS} ways"
+            yield Problem(line, f"{limit}. List fewer conditions.")
+    for line, name in read:
+        if name not in kb.lets and (name not in kb.inputs or kb.inputs[name].guard):
+            message = f"a fuzzy system computes only with numbers that are always asked, not {name}."
+            yield Problem(line, message)
+
+
 def _ways(premise: Premise) -> int:
     if isinstance(premise, Condition):
         return 1
     return max([math.comb(len(premise.parts), premise.minimum), *map(_ways, premise.parts)])
 
 
-def bad_requirements(kb: KnowledgeBase) -> Iterator[Problem]:
+def _bad_requirements(kb: KnowledgeBase) -> Iterator[Problem]:
     excluded: dict[str, set[str]] = {}
     read = {source for sources in kb.sources.values() for source in sources} if kb.chains else set()
     for rule in (rule for chain in kb.every(RuleChain) if chain.is_required for rule in chain.branches):
@@ -196,7 +201,7 @@ def bad_requirements(kb: KnowledgeBase) -> Iterator[Problem]:
                     yield Problem(rule.line, f"{limit}. Name the option that it requires instead.")
 
 
-def bad_examples(kb: KnowledgeBase) -> Iterator[Problem]:
+def _bad_examples(kb: KnowledgeBase) -> Iterator[Problem]:
     for example in kb.every(Example):
         try:
             example_answers(kb, example)

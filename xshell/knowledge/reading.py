@@ -5,22 +5,10 @@ from dataclasses import replace
 
 from xshell.errors import KnowledgeError, Problem
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.fuzzy_checks import fuzzy_problems
 from xshell.knowledge.grammar import parse
-from xshell.knowledge.names import Names
-from xshell.knowledge.problems import (
-    bad_chains,
-    bad_declarations,
-    bad_definitions,
-    bad_examples,
-    bad_formulas,
-    bad_requirements,
-    repeats,
-)
-from xshell.knowledge.statements import (
-    Setting,
-    Statement,
-)
+from xshell.knowledge.names import Resolver
+from xshell.knowledge.problems import validate
+from xshell.knowledge.statements import Setting, Statement
 
 MAX_FILE_MB = 20
 
@@ -36,18 +24,11 @@ def assemble(
     problems: Iterable[Problem] = (),
     doubtful: Iterable[str] = (),
 ) -> KnowledgeBase:
+    """A checked knowledge base. `problems` and `doubtful` are what `parse` found."""
     draft = KnowledgeBase(tuple(statements))
-    names = Names(draft, doubtful)
-    kb = KnowledgeBase(tuple(map(names.resolve, draft.statements)))
-    problems = [*problems, *(Problem(*fault) for fault in names.faults)]
-    problems += [*repeats(kb), *bad_declarations(kb), *bad_definitions(kb), *bad_chains(kb)]
-    problems = problems or [
-        *bad_formulas(kb),
-        *bad_requirements(kb),
-        *bad_examples(kb),
-    ]  # these need the rest
-    problems += fuzzy_problems(kb if problems or kb.model == "neural" else kb.core)
-    if problems:
+    resolver = Resolver(draft, doubtful)
+    kb = KnowledgeBase(tuple(map(resolver.resolve, draft.statements)))
+    if problems := validate(kb, [*problems, *resolver.problems]):
         raise KnowledgeError(problems, source)
     return _versioned(kb)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from enum import StrEnum
@@ -17,6 +17,7 @@ STYLES = ("plain", "expert")
 LANGUAGES = ("en", "fr")
 LEARNED = "Learned from "  # starts the `source` line that `learn` writes
 MODELS = ("neural", "mamdani", "sugeno")
+OPERATORS = ("and", "or", "implication", "aggregation", "defuzzifier")  # what `use` may choose
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
     ">=": operator.ge,
@@ -97,12 +98,12 @@ def without_outer_not(junction: Junction) -> Junction:
 
 @dataclass(frozen=True, kw_only=True)
 class Statement:
-    """Where a statement stood and what was said beside it play no part in what it means."""
+    """A line or a block. Its line number, comments and keyword language are ignored by `==`."""
 
     line: int = field(default=0, compare=False, repr=False)
     comment: str = field(default="", compare=False, repr=False)  # with its `#`
     above: tuple[str, ...] = field(default=(), compare=False, repr=False)  # comments inside a block
-    is_french: bool = field(default=False, compare=False, repr=False, kw_only=True)  # in its keywords
+    is_french: bool = field(default=False, compare=False, repr=False)  # in its keywords
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ class Setting(Statement):
 
 @dataclass(frozen=True)
 class Variable(Statement):
-    """An input, a conclusion or, as it is, an intermediate conclusion."""
+    """An intermediate conclusion, and the base class of inputs and conclusions."""
 
     name: str
     text: str = ""
@@ -186,6 +187,18 @@ class Rule(Statement):
     strength: Decimal = Decimal(1)
     is_long: bool = field(default=False, compare=False, repr=False)  # whether it runs over several lines
 
+    @property
+    def branches(self) -> tuple[Rule, ...]:
+        """The rule itself, so that it can stand in for a chain."""
+        return (self,)
+
+    def strength_of(self, consequent: Consequent) -> Decimal:
+        return self.strength if consequent.strength is None else consequent.strength
+
+    def concluding(self, consequents: Iterable[Consequent]) -> Rule | None:
+        """The rule with these consequents, or None if there are none."""
+        return replace(self, consequents=kept) if (kept := tuple(consequents)) else None
+
 
 @dataclass(frozen=True)
 class RuleChain(Statement):
@@ -241,7 +254,7 @@ class Example(Statement):
 
 @dataclass(frozen=True)
 class Note(Statement):
-    """Something said of a name, or of one of its values.
+    """An annotation on a name, or on one of its values.
 
     | keyword    | value                    | words                        |
     | otherwise  | the default option       |                              |
@@ -311,17 +324,28 @@ class FuzzySet(Statement):
     parameters: tuple[float, ...]
 
 
+# By type of statement: the field that holds a block's rows, and the field that holds a line's premise.
+_ROWS = {Neuron: "terms", Score: "lines", RuleChain: "branches", Frequencies: "rows", Chances: "rows"}
+_PREMISE = {Ask: "guard", Rule: "premise", Term: "condition", Points: "premise"}
+
+
+def rows_of(statement: Statement) -> tuple[Any, ...]:
+    """The rows of a block or the branches of a chain. Other statements have none."""
+    return getattr(statement, _ROWS.get(type(statement), ""), ())
+
+
+def with_rows(statement: Statement, rows: Iterable[Statement]) -> Statement:
+    changes: dict[str, Any] = {_ROWS[type(statement)]: tuple(rows)} if type(statement) in _ROWS else {}
+    return replace(statement, **changes) if changes else statement
+
+
+def premise_of(line: Statement) -> Premise | None:
+    return getattr(line, _PREMISE.get(type(line), ""), None)
+
+
 def premises_of(statement: Statement) -> Iterator[Premise]:
     """Every guard, weighted condition and premise in a statement."""
-    match statement:
-        case Ask(guard=premise) | Rule(premise=premise) if premise:
-            yield premise
-        case Neuron():
-            yield from (term.condition for term in statement.terms if term.condition)
-        case Score():
-            yield from (line.premise for line in statement.lines if line.premise)
-        case RuleChain():
-            yield from (rule.premise for rule in statement.branches)
+    return filter(None, map(premise_of, rows_of(statement) or [statement]))
 
 
 def is_core(premise: Premise) -> bool:
@@ -342,8 +366,8 @@ def needs_lowering(statement: Statement) -> bool:
 
 def needs_format_2(statement: Statement) -> bool:
     match statement:
-        case Chances():
+        case Chances() | Goal() | Example() | Note("label") | Setting("style" | "language"):
             return True
-        case Goal() | Example() | Note("label") | Setting("style" | "language") | Rule(is_long=True):
+        case Rule(is_long=True):
             return True
     return needs_lowering(statement) or (isinstance(statement, Variable) and bool(statement.unit))

@@ -6,7 +6,6 @@ Keywords are recognised only where the grammar expects one, so a new keyword nev
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import partial
 from typing import TypeVar
 
 from xshell.i18n import N_, _, translated
@@ -16,15 +15,22 @@ from xshell.text import did_you_mean
 
 MAX_DIGITS = 60
 MAX_EXPONENT = 100
+MAX_BRACKET_DEPTH = 50
 
 _TOKEN = re.compile(r'#.*|"(?:[^"\\]|\\.)*"|[<>]=?|[(),="*]|[^\s(),=<>"#*]+')
-_JOINTS = frozenset(["and", "or", "not", "then", "if", "is"])  # never a name without quotes
+_RESERVED = frozenset(["and", "or", "not", "then", "if", "is"])  # never a name without quotes
+_CURLY_QUOTES = "“”„«'‘’"
 
 T = TypeVar("T")
 
 
-class Misspelled(Exception):
+class ParseError(Exception):
     """A line that breaks the grammar."""
+
+
+def check_depth(depth: int) -> None:
+    if depth > MAX_BRACKET_DEPTH:
+        raise ParseError(f"brackets are nested past the limit of {MAX_BRACKET_DEPTH}.")
 
 
 class Tokens:
@@ -47,7 +53,7 @@ class Tokens:
     def peek(self, ahead: int = 0) -> str:
         """The coming token in lower case, with its quotes if it has any; empty at the end."""
         place = self.place + ahead
-        return self.tokens[place].lower() if place < len(self.tokens) else ""
+        return self.tokens[place].lower().replace("n’est", "n'est") if place < len(self.tokens) else ""
 
     def take(self) -> str:
         self.place += 1
@@ -55,16 +61,19 @@ class Tokens:
 
     def accept(self, *words: str) -> bool:
         """Pass over these words if they come next, in English or in French."""
-        if self.peek() == words[0] and all(self.peek(ahead) == word for ahead, word in enumerate(words)):
-            self.place += len(words)
+        if self.peek() == words[0] and self._skip(words):
             return True
-        return words[0] in FRENCH and self.accept_french(*(FRENCH.get(word, word) for word in words))
+        return self.peek() == FRENCH.get(words[0]) and self.accept_french(*(FRENCH.get(w, w) for w in words))
 
     def accept_french(self, *words: str) -> bool:
-        if any(self.peek(ahead).replace("’", "'") != word for ahead, word in enumerate(words)):
-            return False
-        self.place, self.is_french = self.place + len(words), True
-        return True
+        is_found = self._skip(words)
+        self.is_french |= is_found
+        return is_found
+
+    def _skip(self, words: tuple[str, ...]) -> bool:
+        is_found = all(self.peek(ahead) == word for ahead, word in enumerate(words))
+        self.place += len(words) if is_found else 0
+        return is_found
 
     def expect(self, *choices: str) -> str:
         for choice in map(str.lower, choices):
@@ -76,35 +85,33 @@ class Tokens:
         if self.peek():
             raise self.unexpected(_("the end of the line"), *could_follow)
 
-    def unexpected(self, wanted: str, *keywords: str) -> Misspelled:
+    def unexpected(self, wanted: str, *keywords: str) -> ParseError:
+        """The error for finding something other than what is `wanted`, which may be one of the keywords."""
+        wanted = translated(wanted)
         if not self.peek():
-            return Misspelled(_("the line ends where {wanted} should follow.", wanted=translated(wanted)))
-        found = self.tokens[self.place]
-        if found == '"':
-            return Misspelled(_("a double quote is never closed."))
+            return ParseError(_("the line ends where {wanted} should follow.", wanted=wanted))
+        if (found := self.tokens[self.place]) == '"':
+            return ParseError(_("a double quote is never closed."))
+        message = N_("expected {wanted}, but found `{found}`.{hint}")
+        return ParseError(_(message, wanted=wanted, found=found[:60], hint=self._hint(found, keywords)))
+
+    def _hint(self, found: str, keywords: tuple[str, ...]) -> str:
+        if found[0] in _CURLY_QUOTES:
+            return _(' Text goes in straight double quotes: "…".')
+        if found == "," and self.peek(1)[:1].isdigit() and self.peek(-1)[-1:].isdigit():
+            return _(" Numbers take a point, not a comma.")
+        if found in ("=", "!", "≥", "≤", "≠"):
+            return _(" Write `is` or `is not` for a value; compare a number with =, >, >=, < or <=.")
+        if found in ("+", "-", "*", "/", "^") and self._is_after("if"):
+            return _(" Give a formula a name with `let`, and compare that.")
+        if found in ("&", "&&", "|", "||"):
+            return _(" Write AND or OR.")
+        if self._is_after("then") and self.at_number():
+            return _(" A rule's strength goes in brackets: ({found}).", found=found)
         hint = did_you_mean(found, (word for word in keywords if word.lower() != found.lower()))
-        if found[0] in "“”„«'‘’":
-            hint = _(' Text goes in straight double quotes: "…".')
-        elif found == "," and self.peek(1)[:1].isdigit() and self.peek(-1)[-1:].isdigit():
-            hint = _(" Numbers take a point, not a comma.")
-        elif found in ("=", "!", "≥", "≤", "≠"):
-            hint = _(" Write `is` or `is not` for a value; compare a number with =, >, >=, < or <=.")
-        elif found in ("+", "-", "*", "/", "^") and self._is_after("if"):
-            hint = _(" Give a formula a name with `let`, and compare that.")
-        elif found in ("&", "&&", "|", "||"):
-            hint = _(" Write AND or OR.")
-        elif not hint and self._is_after("then") and self.at_number():
-            hint = _(" A rule's strength goes in brackets: ({found}).", found=found)
-        elif not hint and self._is_after("of") and found[0] not in "(),":
-            hint = _(" Commas go between values, and double quotes around one with a space.")
-        return Misspelled(
-            _(
-                "expected {wanted}, but found `{found}`.{hint}",
-                wanted=translated(wanted),
-                found=found[:60],
-                hint=hint,
-            )
-        )
+        if not hint and self._is_after("of") and found[0] not in "(),":
+            return _(" Commas go between values, and double quotes around one with a space.")
+        return hint
 
     def _is_after(self, keyword: str) -> bool:
         return keyword in map(str.lower, self.tokens[: self.place])
@@ -123,24 +130,21 @@ class Tokens:
     def word(self, wanted: str = N_("a name")) -> str:
         if self.at_text():
             if not (word := self.text()).strip():
-                raise Misspelled(_("{wanted} cannot be empty.", wanted=translated(wanted)))
+                raise ParseError(_("{wanted} cannot be empty.", wanted=translated(wanted)))
             return word
-        if not self.peek() or self.peek()[0] in "(),=<>\"*“”„«'‘’":
+        if not self.peek() or self.peek()[0] in '(),=<>"*' + _CURLY_QUOTES:
             raise self.unexpected(wanted)
         word = self.take()
-        if fold(word) in _JOINTS:
-            raise Misspelled(
-                _(
-                    "expected {wanted}, but found the keyword `{word}`. As a name it needs quotes.",
-                    wanted=translated(wanted),
-                    word=word,
-                )
-            )
+        if fold(word) in _RESERVED:
+            message = N_("expected {wanted}, but found the keyword `{word}`. As a name it needs quotes.")
+            raise ParseError(_(message, wanted=translated(wanted), word=word))
         if not is_plain(word) and not NUMBER.fullmatch(word):
-            raise Misspelled(
-                _("`{word}` needs double quotes: {mended}.", word=word[:60], mended=quoted(word[:60]))
-            )
+            word = word[:60]
+            raise ParseError(_("`{word}` needs double quotes: {mended}.", word=word, mended=quoted(word)))
         return word
+
+    def value(self) -> str:
+        return self.word(N_("a value"))
 
     def number(self) -> Decimal:
         if not self.at_number():
@@ -148,7 +152,7 @@ class Tokens:
         token = self.take()
         number = Decimal(token.replace("−", "-"))
         if len(token) > MAX_DIGITS or abs(number.adjusted()) > MAX_EXPONENT:
-            raise Misspelled(
+            raise ParseError(
                 f"`{token[:20]}` is past the limits of a number: {MAX_DIGITS} characters, "
                 f"and a size from 1e-{MAX_EXPONENT} to 1e{MAX_EXPONENT}."
             )
@@ -173,8 +177,7 @@ class Tokens:
 
     def values(self) -> tuple[str, ...]:
         """Values with commas between them, in brackets or not."""
-        value = partial(self.word, N_("a value"))
-        return self.bracketed(value) if self.peek() == "(" else self.several(value)
+        return self.bracketed(self.value) if self.peek() == "(" else self.several(self.value)
 
     def negation(self) -> bool:
         """Whether an odd number of NOTs comes next."""
@@ -184,8 +187,8 @@ class Tokens:
         return negated
 
     def _negates(self) -> bool:
-        """Whether what comes after `non` could not follow a name, as a strength in brackets could."""
-        after = self.peek(1).replace("’", "'")
+        """Whether the coming `non` is the French NOT, rather than a name."""
+        after = self.peek(1)
         if after == "(":
             return not (NUMBER.fullmatch(self.peek(2)) and self.peek(3) == ")")
         return after[:1] not in "),=<>" and after not in AFTER_NAME
@@ -197,7 +200,7 @@ class Tokens:
         return self.negation() if self.accept("is") else None
 
     def extend(self, more: "Tokens") -> None:
-        """Take in a line that continues this one."""
+        """Append a continuation line."""
         self.tokens += more.tokens
         self.comment = "  ".join(filter(None, [self.comment, more.comment]))
         self.is_continued = True

@@ -1,15 +1,14 @@
 """From statements back to the text of the language."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
-from xshell.knowledge.chances import write_chances
 from xshell.knowledge.formulas import write_formula
 from xshell.knowledge.french import in_french
-from xshell.knowledge.grammar import OPERATORS
 from xshell.knowledge.spelling import NUMBER, is_plain, quoted, spelled
 from xshell.knowledge.statements import (
+    OPERATORS,
     Ask,
     Chances,
     Condition,
@@ -34,70 +33,43 @@ from xshell.knowledge.statements import (
     Term,
     Variable,
     all_of,
+    negation,
+    rows_of,
 )
 from xshell.text import numeral
 
 
 def write_statements(statements: Iterable[Statement]) -> str:
     """A file's text, comments included."""
-    return "".join(f"{line}\n" for statement in statements for line in _lines(statement, ""))
+    return "".join(f"{line}\n" for statement in statements for line in _lines(statement))
 
 
-def _lines(statement: Statement, indent: str) -> list[str]:
-    lines = [(indent + comment).rstrip() for comment in statement.above]
-    mark = (
-        isinstance(statement, Note | Chances)
-        and statement.fingerprint
-        and f"# fingerprint {statement.fingerprint}"
-    )
-    first, *rest = map(in_french if statement.is_french else str, _broken(statement))
-    lines += [indent + "  ".join(filter(None, [first, mark or "", statement.comment])), *rest]
-    for row in rows_of(statement):
-        lines += _lines(row, "  ") if not isinstance(row, Rule) else _branch(row)
-    return lines
+def _lines(statement: Statement, indent: str = "", prefix: str = "") -> Iterator[str]:
+    """A statement's lines, with its comments and rows."""
+    yield from ((indent + comment).rstrip() for comment in statement.above)
+    is_long = isinstance(statement, Rule | RuleChain) and statement.branches[0].is_long
+    code = prefix + write_statement(statement, "\n  " if is_long else " ")
+    first, *rest = (in_french(code) if statement.is_french else code).split("\n")
+    fingerprint = getattr(statement, "fingerprint", "")
+    comments = [fingerprint and f"# fingerprint {fingerprint}", statement.comment]
+    yield indent + "  ".join(filter(None, [first, *comments]))
+    yield from rest
+    is_chain = isinstance(statement, RuleChain)
+    for row in rows_of(statement)[1 if is_chain else 0 :]:
+        yield from _lines(row, prefix="ELSE ") if is_chain else _lines(row, "  ")
 
 
-def rows_of(statement: Statement) -> Sequence[Statement]:
-    """The lines of a block below its first."""
-    match statement:
-        case Neuron(terms=rows) | Frequencies(rows=rows) | Chances(rows=rows) | Score(lines=rows):
-            return rows
-    return statement.branches[1:] if isinstance(statement, RuleChain) else ()
-
-
-def _branch(rule: Rule) -> list[str]:
-    lines, first = _lines(rule, ""), len(rule.above)
-    return [*lines[:first], f"{'SINON' if rule.is_french else 'ELSE'} {lines[first]}", *lines[first + 1 :]]
-
-
-def _broken(statement: Statement) -> list[str]:
-    """A statement's own line; for a long rule, a line for each part of its premise and one for THEN."""
-    rule, text = (
-        statement.branches[0] if isinstance(statement, RuleChain) else statement,
-        write_statement(statement),
-    )
-    if not isinstance(rule, Rule) or not rule.is_long:
-        return [text]
-    premise, start = rule.premise, text[: text.index("IF ")]
-    if isinstance(premise, Condition) or premise.negated or premise.minimum:
-        return [f"{start}IF {write_premise(premise)}", f"  THEN {_consequents(rule)}"]
-    first, *others = map(_part, premise.parts)
-    return [
-        f"{start}IF {first}",
-        *(f"  {premise.operator} {o}" for o in others),
-        f"  THEN {_consequents(rule)}",
-    ]
-
-
-def write_statement(statement: Statement) -> str:
-    """A statement's own line, without its comment or rows."""
+def write_statement(statement: Statement, gap: str = " ") -> str:
+    """A statement without its comment or rows. In a rule, `gap` precedes THEN and each outer AND or OR."""
     match statement:
         case Term(weight, condition):
-            return f"{_signed(weight)} {write_premise(condition) if condition else 'bias'}"
-        case Rule():
-            return _rule(statement)
+            sign = "" if weight.is_signed() else "+"
+            return f"{sign}{numeral(weight)} {write_premise(condition) if condition else 'bias'}"
+        case Rule(tested):
+            start = "ALWAYS" if tested == all_of() else f"IF {write_premise(tested, gap)}{gap}THEN"
+            return f"{start} {_consequents(statement)}"
         case RuleChain(branches, is_required):
-            return f"{'REQUIRE ' if is_required else ''}{_rule(branches[0])}"
+            return f"{'REQUIRE ' if is_required else ''}{write_statement(branches[0], gap)}"
         case Points(points, premise):
             return f"{numeral(points)} {write_premise(premise) if premise else 'bias'}"
         case Score(name, _, option):
@@ -121,18 +93,18 @@ def write_statement(statement: Statement) -> str:
         case Frequencies("", _, totals):
             return f"frequencies ({totals[0]})"
         case Frequencies(name, classes, totals):
-            columns = (f"{total} {spelled(label)}" for total, label in zip(totals, classes, strict=True))
-            return f"frequencies {spelled(name)} ({', '.join(columns)})"
+            return f"frequencies {spelled(name)} ({_pairs(zip(totals, classes, strict=True))})"
         case Count(counts, name, value, member):
             asked = f"{spelled(name)} has {spelled(member)}" if member else spelled(name)
             answer = value if NUMBER.fullmatch(value) else spelled(value)
             return f"{' '.join(f'{count:3}' for count in counts)}  {asked} is {answer}"
-        case Chances():
-            return write_chances(statement)
+        case Chances(name, profiles, calibration, costs):
+            numbers, misses = _numbers(calibration), f" misses ({_pairs(costs)})" if costs else ""
+            return f"chances {spelled(name)} ({_pairs(profiles)}) calibration ({numbers}){misses}"
         case Likelihood(surprisals, condition):
             return f"{' '.join(f'{surprisal:2}' for surprisal in surprisals)}  {write_premise(condition)}"
         case FuzzySet(name, label, shape, parameters):
-            return f"set {subject(name, label)} {shape} ({', '.join(map(numeral, parameters))})"
+            return f"set {subject(name, label)} {shape} ({_numbers(parameters)})"
     return ""
 
 
@@ -140,14 +112,14 @@ def subject(name: str, value: str | None = None) -> str:
     return spelled(name) if value is None else f"{spelled(name)} is {spelled(value)}"
 
 
-def write_premise(premise: Premise) -> str:
+def write_premise(premise: Premise, gap: str = " ") -> str:
     if isinstance(premise, Condition):
         return _condition(premise)
+    if premise.negated:
+        return f"NOT {_part(negation(premise))}"
     if premise.minimum:
-        text = f"at least {premise.minimum} of ({', '.join(map(write_premise, premise.parts))})"
-        return f"NOT {text}" if premise.negated else text
-    text = f" {premise.operator} ".join(map(_part, premise.parts))
-    return f"NOT ({text})" if premise.negated else text
+        return f"at least {premise.minimum} of ({', '.join(map(write_premise, premise.parts))})"
+    return f"{gap}{premise.operator} ".join(map(_part, premise.parts))
 
 
 def _part(premise: Premise) -> str:
@@ -170,11 +142,6 @@ def _condition(condition: Condition) -> str:
     elif condition.comparison:
         name += f" {condition.comparison} {numeral(condition.threshold)}"
     return f"NOT {name}" if condition.negated else name
-
-
-def _rule(rule: Rule) -> str:
-    start = "ALWAYS" if rule.premise == all_of() else f"IF {write_premise(rule.premise)} THEN"
-    return f"{start} {_consequents(rule)}"
 
 
 def _consequents(rule: Rule) -> str:
@@ -245,5 +212,9 @@ def _words(words: Iterable[str]) -> str:
     return ", ".join(map(spelled, words))
 
 
-def _signed(number: Decimal) -> str:
-    return f"{'' if number.is_signed() else '+'}{numeral(number)}"
+def _numbers(numbers: Iterable[Decimal | float]) -> str:
+    return ", ".join(map(numeral, numbers))
+
+
+def _pairs(pairs: Iterable[tuple[Decimal | int, str]]) -> str:
+    return ", ".join(f"{numeral(Decimal(number))} {spelled(value)}" for number, value in pairs)

@@ -1,209 +1,309 @@
 """How a finding came about, in the author's terms: points, formulas with their numbers, and written rules."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
-from itertools import islice
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from itertools import chain, islice
 
-from xshell.findings import Finding, Section, write_value
+from xshell.findings import Finding, Section, Status, answer_word, verdict, write_value
 from xshell.i18n import N_, _, ngettext
-from xshell.knowledge.answers import Answers, is_graded
+from xshell.knowledge.answers import Bound, Selection, is_graded
+from xshell.knowledge.base import concluded
 from xshell.knowledge.formulas import names_in, write_formula
 from xshell.knowledge.french import localised
+from xshell.knowledge.grammar import parse
 from xshell.knowledge.spelling import spelled
-from xshell.knowledge.statements import Points, Rule, RuleChain, names_read
+from xshell.knowledge.statements import (
+    Condition,
+    Consequent,
+    Points,
+    Rule,
+    RuleChain,
+    all_of,
+    names_read,
+    premises_of,
+)
 from xshell.knowledge.writing import subject, write_premise, write_statement
-from xshell.lowered.reasons import answered, rival_of
 from xshell.lowered.truths import Truth, Truths
-from xshell.neural.explanation import MAX_EXPLAINED, MAX_ROWS, Account, account, heading, unexplained
+from xshell.neural.explanation import (
+    MAX_CONDITIONS,
+    MAX_EXPLAINED,
+    MAX_ROWS,
+    MAX_WEIGHTIEST,
+    Account,
+    account,
+    computed_from,
+    heading,
+    mostly,
+    unexplained,
+)
 from xshell.neural.known_unknown import Inference
-from xshell.text import figure, numeral, plural_count
-
-if TYPE_CHECKING:
-    from xshell.lowered.engine import LoweredEngine
+from xshell.text import decimal, figure, numeral, plural_count
 
 MAX_LINES = 30  # of a score, up to which those that gave no points are listed too
+MAX_SEARCHED = 12  # answers to a learned score, up to which a short rule is looked for
 _STATES = {True: N_("fires"), None: N_("could fire"), False: N_("does not fire")}
 
 
-def explain(engine: "LoweredEngine", answers: Answers, finding: Finding) -> list[Section]:
-    kb, truths = engine.kb, Truths(engine, answers, finding.name)
-    steps: list[Section] = []
-    names = [finding.name]
-    for name in islice(names, MAX_EXPLAINED):  # which grows as the accounts mention intermediates
-        own = finding if name == finding.name else truths.finding(name)
-        parts = _account(truths, own)
-        if name not in kb.lets and engine.crisp and (rule := engine.rule(answers, own)):
-            parts.steps[-1] = replace(parts.steps[-1], lines=(*parts.steps[-1].lines, localised(rule)))
-        steps += parts.steps
-        concluded = (n for n in dict.fromkeys(parts.names) if n in kb.variables and n not in kb.inputs)
-        names += [
-            n for n in concluded if n not in names and (n in kb.conclusions or kb.activation(n) == "step")
+class Explainer(Truths):
+    """The rule, the one-line reason and the full explanation of findings, for one set of answers."""
+
+    def rule(self, finding: Finding) -> str | None:
+        name, inner = finding.name, self.engine.inner
+        if finding.value is None or self.kb.variables[name].range:
+            return None
+        if self.engine.is_direct([name]):
+            return inner.rule(self.answers, finding)
+        core = inner.assess(self.translation.answers, [name]).findings[name]
+        if (core.status, core.value) == (finding.status, finding.value):
+            return inner.rule(self.translation.answers, core)
+        if not self.engine.crisp:
+            return next((f"REQUIRE {write_statement(rule)}" for rule in self._fired_requirements(name)), None)
+        return write_statement(self._rule_of_answers(finding)) if finding.status is Status.PROVED else None
+
+    def _rule_of_answers(self, finding: Finding) -> Rule:
+        """The rule that repeats the answers, for a proof that was found by trying the unknown inputs."""
+        parts: list[Condition] = []
+        for name in self._used(finding.name):
+            match self.answers[name]:
+                case Selection() as chosen:
+                    own = self.kb.inputs[name].options
+                    parts += (Condition(name, (o,), negated=o not in chosen, is_membership=True) for o in own)
+                case Bound(comparison, number):
+                    parts.append(Condition(name, (), comparison, decimal(number)))
+                case float(number):
+                    parts.append(Condition(name, (), "=", decimal(number)))
+                case str(value):
+                    parts.append(Condition(name, (value,)))
+                case is_yes:
+                    parts.append(Condition(name, negated=not is_yes))
+        option = finding.value if isinstance(finding.value, str) else None
+        return Rule(all_of(*parts), (Consequent(finding.name, option, finding.value is False),))
+
+    def _used(self, name: str) -> list[str]:
+        upstream = self.engine.upstream(name)
+        return [ask for ask, answer in self.answers.items() if ask in upstream and answer is not None]
+
+    def because(self, finding: Finding) -> str:
+        """The finding's rule or, for a learned score with a long rule, the answers that count most."""
+        kb, name = self.kb, finding.name
+        if finding.value is not None and name in kb.lets:
+            return write_statement(kb.lets[name])
+        if name in kb.neurons and self.engine.is_direct([name]):
+            return self.engine.inner.because(self.answers, finding)
+        used = self._used(name)
+        is_learned = name in kb.scores and name in kb.learned and name not in kb.chains and not finding.needs
+        is_skipped = is_learned and len(used) > MAX_SEARCHED
+        rule = None if is_skipped else self.rule(finding)
+        is_long = is_skipped or (is_learned and rule and _count_names(rule) > MAX_CONDITIONS)
+        if is_long and finding.value is not None and (main := self.main_contributions(finding)):
+            return mostly(f"{self._answered(names)} ({_in_points(points)})" for names, points in main.items())
+        return localised(rule) if rule else finding.note or computed_from(used)
+
+    def main_contributions(self, finding: Finding) -> dict[tuple[str, ...], Decimal]:
+        """The names whose lines of a score most support a finding, with the points that they gave it.
+
+        A line counts for its points where it holds, and against them where it fails.
+        """
+        variable = self.kb.variables[finding.name]
+        signs: dict[str | None, int] = {None: -1 if not variable.range and not verdict(finding.value) else 1}
+        if variable.options:
+            signs = dict(zip(self._leader_and_rival(finding), (1, -1), strict=True))
+        support = defaultdict[tuple[str, ...], Decimal](Decimal)
+        for option, sign in signs.items():
+            for names, lines in self.points(finding.name, option).items():
+                for line, holds in lines if names else ():
+                    support[names] += 0 if holds is None else sign * (line.points if holds else -line.points)
+        own = self.points(finding.name, next(iter(signs)))
+        best = sorted((names for names in support if support[names] > 0), key=lambda names: -support[names])
+        return {names: _total(own.get(names, [])) for names in best[:MAX_WEIGHTIEST]}
+
+    def _leader_and_rival(self, finding: Finding) -> list[str]:
+        """The option that a choice's scores give or that leads so far, and its closest rival."""
+
+        def rank(option: str) -> tuple[bool, Decimal]:
+            lines = chain(*self.points(finding.name, option).values())
+            expected = (line.points / (1 if holds else 2) for line, holds in lines if holds is not False)
+            return option == finding.value, sum(expected, Decimal(0))
+
+        return sorted(self.kb.variables[finding.name].options, key=rank, reverse=True)[:2]
+
+    def _answered(self, names: tuple[str, ...]) -> str:
+        """Names with their answers or values, as in `breaths 26`."""
+        return ", ".join(f"{spelled(name)} {self._value(name)}" for name in names)
+
+    def _value(self, name: str) -> str:
+        if name not in self.kb.inputs:
+            return "?" if (value := self.finding(name).value) is None else write_value(value)
+        if self.applies(name) is False:
+            return "–"
+        return "?" if (answer := self.answers.get(name)) is None else answer_word(answer)
+
+    def explain(self, finding: Finding) -> list[Section]:
+        kb = self.kb
+        steps: list[Section] = []
+        names = [finding.name]
+        for name in islice(names, MAX_EXPLAINED):  # which grows as the accounts mention intermediates
+            own = finding if name == finding.name else self.finding(name)
+            parts, mentioned = self._account(own)
+            if self.engine.crisp and (rule := self.engine.rule(self.answers, own)):
+                parts[-1] = replace(parts[-1], lines=(*parts[-1].lines, localised(rule)))
+            steps += parts
+            new = (n for n in dict.fromkeys(mentioned) if n not in kb.inputs and n not in names)
+            names += [n for n in new if n in kb.conclusions or kb.activation(n) == "step"]
+        return [*steps, *unexplained(names)]
+
+    def _account(self, finding: Finding) -> Account:
+        kb, name = self.kb, finding.name
+        if name in kb.lets:
+            return self._formula(finding)
+        chains = kb.chains.get(name, [])
+        required: list[Rule | RuleChain] = [own for own in chains if own.is_required]
+        if self.engine.crisp and name not in kb.neurons and name not in kb.scores:
+            others = (own for own in chains if not own.is_required)
+            return self._rules(finding, [*required, *kb.rules.get(name, []), *others])
+        own = self._scores if name in kb.scores else self._core_account
+        if not required:
+            return own(finding)
+        policy = self._rules(finding, required)
+        fired = (c for rule in self._fired_requirements(name) for c in rule.consequents)
+        if any(c.name == name and not (c.value and c.negated) for c in fired):
+            return policy
+        steps, names = own(finding)
+        steps[0] = replace(steps[0], heading=_("Where no required rule decides:"))
+        return Account([*policy.steps, *steps], [*policy.names, *names])
+
+    def _fired_requirements(self, name: str) -> list[Rule]:
+        required = (own for own in self.kb.chains.get(name, []) if own.is_required)
+        return [rule for own in required for rule, fires in self._branches(own) if fires]
+
+    def _title(self, finding: Finding) -> str:
+        variable = self.kb.variables[finding.name]
+        if variable.range and finding.value is not None and not finding.needs:
+            value = f"{write_value(finding.value)} {variable.unit}".strip()
+            return _("{name} is {value}", name=finding.name, value=value)
+        return heading(replace(finding, balances=()) if variable.range else finding)
+
+    def _formula(self, finding: Finding) -> Account:
+        let = self.kb.lets[finding.name]
+
+        def number(name: str) -> str:
+            known = self.translation.numbers[name]
+            if known.needs or not known.interval:
+                return spelled(name)
+            value = figure(float(known.interval.low), 8)
+            return f"({value})" if value[0] == "-" else value
+
+        steps = [write_formula(let.formula), write_formula(let.formula, number)]
+        if finding.value is not None:
+            steps.append(write_value(finding.value))
+        elif finding.range:
+            low, high = map(figure, finding.range)
+            steps.append(_("from {low} to {high}", low=low, high=high))
+        line = " = ".join([spelled(let.name), *dict.fromkeys(steps)])
+        return Account([Section(self._title(finding), lines=(line,))], list(names_in(let.formula)))
+
+    def _scores(self, finding: Finding) -> Account:
+        name, title = finding.name, self._title(finding)
+        if not self.kb.variables[name].options:
+            return Account([self._score(name, None, title)], [*chain(*self.points(name, None))])
+        leader, rival = self._leader_and_rival(finding)
+        steps = [
+            Section(title),
+            self._score(name, leader, _("The points for {option}", option=leader)),
+            self._score(name, rival, _("The points for {option}, its closest rival", option=rival)),
         ]
-    return [*steps, *unexplained(names)]
+        return Account(steps, [*chain(*self.points(name, leader), *self.points(name, rival))])
+
+    def _score(self, name: str, option: str | None, title: str) -> Section:
+        """A row for the lines that read the same names, as a printed chart has; then the total."""
+        groups, rows = self.points(name, option), []
+        for names, lines in groups.items():
+            given, met = self._answered(names) or _("always"), [line for line, holds in lines if holds]
+            if waiting := {line.points for line, holds in lines if holds is None}:
+                rows.append((given, self._undecided_points(_total(lines), waiting, names), ""))
+            elif met or len(groups) <= MAX_LINES:
+                reasons = _("; ").join(localised(write_premise(line.premise)) for line in met if line.premise)
+                rows.append((given, _in_points(_total(lines)), reasons))
+        if hidden := len(groups) - len(rows):
+            rows.append((ngettext("{count} other", "{count} others", hidden), _in_points(Decimal(0)), ""))
+        lines = [*chain(*groups.values())]
+        is_open = any(holds is None for _line, holds in lines)
+        reach = self._final_range(name) if is_open and not option else ""
+        rows.append((_("total so far") if is_open else _("total"), _in_points(_total(lines)), reach))
+        return Section(title, (_("answer"), _("points"), _("because")), tuple(rows))
+
+    def _undecided_points(self, points: Decimal, waiting: set[Decimal], names: tuple[str, ...]) -> str:
+        offers, inputs = " / ".join(map(numeral, sorted(waiting))), self.kb.inputs
+        if any(name in inputs and is_graded(inputs[name], self.answers.get(name)) for name in names):
+            offers = _("part of {points}", points=offers)
+        else:
+            offers = _("may add {points}", points=offers)
+        return f"{_in_points(points)}, {offers}" if points else offers
+
+    def _final_range(self, name: str) -> str:
+        if not (balances := self.finding(name).balances):
+            return ""
+        _option, known, unknown = balances[0]
+        low, high = (figure(round(end, 9)) for end in (known - unknown, known + unknown))
+        return _("it will end between {low} and {high}", low=low, high=high)
+
+    def _core_account(self, finding: Finding) -> Account:
+        """The inner engine's account of neurons or of a fuzzy system, under the written name."""
+        kb, name, answers = self.kb, finding.name, self.translation.answers
+        inner, crisp, policy = self.engine.inner, self.engine.crisp, kb.lowered.policies.get(name)
+        base = policy.bases[frozenset()] if policy else name
+        if crisp and not any(is_graded(kb.core.inputs[source], answer) for source, answer in answers.items()):
+            inference = Inference(crisp.network(base), answers, crisp.network)
+            steps = account(inference, crisp.findings(inference)[base]).steps
+        else:
+            core = inner.assess(answers, [base]).findings[base]
+            steps = inner.explain(answers, core)[: 1 if crisp else None]
+        if not crisp:
+            return Account(steps, [let for let in kb.lets if let in self.engine.upstream(name)])
+        return Account([replace(steps[0], heading=heading(finding)), *steps[1:]], kb.sources[name])
+
+    def _branches(self, statement: Rule | RuleChain) -> Iterator[tuple[Rule, Truth]]:
+        """Each branch with whether it fires, down to the first whose premise holds."""
+        is_reached = True
+        for rule in statement.branches:
+            holds = self.holds(rule.premise)
+            yield rule, None if holds and not is_reached else holds
+            if holds:
+                return
+            is_reached &= holds is False
+
+    def _rules(self, finding: Finding, statements: list[Rule | RuleChain]) -> Account:
+        """A table of rules and whether they fire. If they are many, those that fire come first."""
+        name = finding.name
+        found = [
+            (state, rule, f"ELSE {write_statement(rule)}" if place else write_statement(statement))
+            for statement in statements
+            for place, (rule, state) in enumerate(self._branches(statement))
+        ]
+        if len(found) > MAX_ROWS:
+            found.sort(key=lambda row: [*_STATES].index(row[0]))
+        rows = [(_(_STATES[state]), localised(text)) for state, _rule, text in found[:MAX_ROWS]]
+        if len(found) > MAX_ROWS:
+            rows.append(("", _("and {count} more", count=len(found) - MAX_ROWS)))
+        default = self.kb.default(name)
+        has_fired = any(state and name in concluded(rule) for state, rule, _text in found)
+        if default and finding.value == default and not has_fired:
+            rows.append((_("applies"), localised(f"OTHERWISE {subject(name, default)}")))
+        names = [source for _state, rule, _text in found[:MAX_ROWS] for source in names_read(rule.premise)]
+        return Account([Section(heading(replace(finding, balances=())), ("", _("rule")), tuple(rows))], names)
 
 
-def _account(truths: Truths, finding: Finding) -> Account:
-    kb, name = truths.kb, finding.name
-    if name in kb.lets:
-        return _formula(truths, finding)
-    required = [chain for chain in kb.chains.get(name, []) if chain.is_required]
-    is_written = truths.engine.crisp and name not in kb.neurons and name not in kb.scores
-    if is_written:
-        return _rules(truths, finding, [*required, *kb.rules.get(name, []), *_own_chains(truths, name)])
-    own = _score if name in kb.scores else _weights
-    if not required:
-        return own(truths, finding)
-    policy = _rules(truths, finding, required)
-    fired = [rule for chain in required for rule, state in _branches(truths, chain) if state]
-    if any(c.name == name and not (c.value and c.negated) for rule in fired for c in rule.consequents):
-        return policy
-    steps, names = own(truths, finding)
-    steps[0] = replace(steps[0], heading=_("Where no required rule decides:"))
-    return Account([*policy.steps, *steps], [*policy.names, *names])
+def _total(lines: list[tuple[Points, Truth]]) -> Decimal:
+    return sum((line.points for line, holds in lines if holds), Decimal(0))
 
 
-def _own_chains(truths: Truths, name: str) -> list[RuleChain]:
-    return [chain for chain in truths.kb.chains.get(name, []) if not chain.is_required]
-
-
-def _title(truths: Truths, finding: Finding) -> str:
-    variable = truths.kb.variables[finding.name]
-    if variable.range and finding.value is not None and not finding.needs:
-        value = f"{write_value(finding.value)} {variable.unit}".strip()
-        return _("{name} is {value}", name=finding.name, value=value)
-    return heading(replace(finding, balances=()) if variable.range else finding)
-
-
-def _formula(truths: Truths, finding: Finding) -> Account:
-    let = truths.kb.lets[finding.name]
-
-    def number(name: str) -> str:
-        known = truths.translation.numbers[name]
-        if known.needs or not known.interval:
-            return spelled(name)
-        value = figure(float(known.interval.low), 8)
-        return f"({value})" if value[0] == "-" else value
-
-    steps = [write_formula(let.formula), write_formula(let.formula, number)]
-    if finding.value is not None:
-        steps.append(write_value(finding.value))
-    elif finding.range:
-        steps.append(_("from {low} to {high}", low=figure(finding.range[0]), high=figure(finding.range[1])))
-    line = " = ".join([spelled(let.name), *dict.fromkeys(steps)])
-    return Account([Section(_title(truths, finding), lines=(line,))], list(names_in(let.formula)))
-
-
-def _score(truths: Truths, finding: Finding) -> Account:
-    name, title = finding.name, _title(truths, finding)
-    if not truths.kb.variables[name].options:
-        return _points(truths, name, None, title)
-    leader, rival = rival_of(truths, finding)
-    parts = [
-        _points(truths, name, leader, _("The points for {option}", option=leader)),
-        _points(truths, name, rival, _("The points for {option}, its closest rival", option=rival)),
-    ]
-    steps = [Section(title), *(step for part in parts for step in part.steps)]
-    return Account(steps, [n for part in parts for n in part.names])
-
-
-def _points(truths: Truths, name: str, option: str | None, title: str) -> Account:
-    """A row for the lines that read the same names, as a printed chart has; then the total."""
-    groups: dict[tuple[str, ...], list[tuple[Points, Truth]]] = {}
-    for line, holds in truths.points(name, option):
-        groups.setdefault(tuple(dict.fromkeys(names_read(line.premise))), []).append((line, holds))
-    rows, total = [], Decimal(0)
-    for names, lines in groups.items():
-        met = [line for line, holds in lines if holds]
-        points = sum((line.points for line in met), Decimal(0))
-        total += points
-        given = ", ".join(answered(truths, source) for source in names) or _("always")
-        if waiting := [line.points for line, holds in lines if holds is None]:
-            rows.append((given, _still(points, waiting, names, truths), ""))
-        elif met or len(groups) <= MAX_LINES:
-            reasons = _("; ").join(localised(write_premise(line.premise)) for line in met if line.premise)
-            rows.append((given, in_points(points), reasons))
-    if hidden := len(groups) - len(rows):
-        rows.append((ngettext("{count} other", "{count} others", hidden), in_points(Decimal(0)), ""))
-    is_open = any(holds is None for lines in groups.values() for _line, holds in lines)
-    total_row = _("total so far") if is_open else _("total"), in_points(total)
-    rows.append((*total_row, _reach(truths, name, option) if is_open else ""))
-    step = Section(title, (_("answer"), _("points"), _("because")), tuple(rows))
-    return Account([step], [source for names in groups for source in names])
-
-
-def in_points(points: Decimal) -> str:
+def _in_points(points: Decimal) -> str:
     return ngettext("{points} point", "{points} points", plural_count(points), points=numeral(points))
 
 
-def _still(points: Decimal, waiting: list[Decimal], names: tuple[str, ...], truths: Truths) -> str:
-    """The points that undecided lines offer."""
-    offers = " / ".join(map(numeral, sorted(set(waiting))))
-    inputs = truths.kb.inputs
-    if any(name in inputs and is_graded(inputs[name], truths.answers.get(name)) for name in names):
-        offers = _("part of {points}", points=offers)
-    else:
-        offers = _("may add {points}", points=offers)
-    return f"{in_points(points)}, {offers}" if points else offers
-
-
-def _reach(truths: Truths, name: str, option: str | None) -> str:
-    """What the total can still become, where the engine bounds this very sum."""
-    balances = () if option else truths.finding(name).balances
-    if not balances:
-        return ""
-    _option, known, unknown = balances[0]
-    low, high = (figure(round(end, 9)) for end in (known - unknown, known + unknown))
-    return _("it will end between {low} and {high}", low=low, high=high)
-
-
-def _weights(truths: Truths, finding: Finding) -> Account:
-    """The inner engine's account of neurons or of a fuzzy system, under the written name."""
-    engine, name, answers = truths.engine, finding.name, truths.translation.answers
-    policy = engine.lowered.policies.get(name)
-    base = policy.bases[frozenset()] if policy else name
-    inputs, crisp = engine.kb.core.inputs, engine.crisp
-    core = engine.inner.assess(answers, [base]).findings[base]
-    if crisp and not any(is_graded(inputs[source], answer) for source, answer in answers.items()):
-        inference = Inference(crisp.network(base), answers, crisp.network)
-        steps = account(inference, crisp.findings(inference)[base]).steps
-    else:
-        steps = engine.inner.explain(answers, core)[: 1 if crisp else None]
-    if crisp:
-        steps[0] = replace(steps[0], heading=heading(finding))
-    read = (
-        engine.kb.sources[name] if crisp else [n for n in engine.kb.lets if n in engine.kb.upstream([name])]
-    )
-    return Account(steps, read)
-
-
-def _branches(truths: Truths, statement: Rule | RuleChain) -> Iterator[tuple[Rule, Truth]]:
-    """Each branch with whether it fires, down to the first whose premise holds."""
-    is_reached = True
-    for rule in statement.branches if isinstance(statement, RuleChain) else [statement]:
-        holds = truths.holds(rule.premise)
-        yield rule, None if holds and not is_reached else holds
-        if holds:
-            return
-        is_reached &= holds is False
-
-
-def _rules(truths: Truths, finding: Finding, statements: Sequence[Rule | RuleChain]) -> Account:
-    """Of many rules, those that fire come first, then those that still could."""
-    name, found = finding.name, []
-    for statement in statements:
-        for place, (rule, state) in enumerate(_branches(truths, statement)):
-            text = f"ELSE {write_statement(rule)}" if place else write_statement(statement)
-            found.append((state, text, rule))
-    has_fired = any(state and c.name == name for state, _text, r in found for c in r.consequents)
-    shown = sorted(found, key=lambda row: [*_STATES].index(row[0])) if len(found) > MAX_ROWS else found
-    rows = [(_(_STATES[state]), localised(text)) for state, text, _rule in shown[:MAX_ROWS]]
-    if len(shown) > MAX_ROWS:
-        rows.append(("", _("and {count} more", count=len(shown) - MAX_ROWS)))
-    default = truths.kb.default(name)
-    if default and finding.value == default and not has_fired:
-        rows.append((_("applies"), localised(f"OTHERWISE {subject(name, default)}")))
-    names = [source for _state, _text, rule in shown[:MAX_ROWS] for source in names_read(rule.premise)]
-    title = heading(replace(finding, balances=()))
-    return Account([Section(title, ("", _("rule")), tuple(rows))], names)
+@lru_cache(maxsize=4096)
+def _count_names(rule: str) -> int:
+    return len({name for s in parse(rule)[0] for premise in premises_of(s) for name in names_read(premise)})

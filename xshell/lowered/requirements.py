@@ -1,7 +1,8 @@
-"""Weighing a conclusion's required rules against what its own weights or rules give."""
+"""Combining a conclusion's required rules with what its own weights or rules give."""
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 
 from xshell.findings import Finding, Reason, Status, Value, verdict
 from xshell.knowledge.lowering import Policy
@@ -15,16 +16,17 @@ def enforced(
     name, flags = variable.name, policy.flags
     states = {flag: _fires(findings[flag]) for flag in flags}
     fired = [value for value, flag in policy.required.items() if states[flag]]
-    barred = frozenset(option for option, flag in policy.excluded.items() if states[flag])
-    if fired[1:] or barred.intersection(fired) or (barred and barred == set(variable.options)):
+    excluded = frozenset(option for option, flag in policy.excluded.items() if states[flag])
+    if fired[1:] or excluded.intersection(fired) or (excluded and excluded == set(variable.options)):
         return Finding(name, Status.OPEN, reason=Reason.CONFLICT), []
-    left = [option for option in variable.options if option not in barred]
-    base = policy.bases.get(barred) or policy.bases[frozenset()]
-    if fired or (barred and len(left) == 1):
+    left = [option for option in variable.options if option not in excluded]
+    base = policy.bases.get(excluded) or policy.bases[frozenset()]
+    if fired or (excluded and len(left) == 1):
         own, sources = _certain(variable, (fired or left)[0], is_graded), []
     else:
-        own, sources = _without(replace(findings[base], name=name), barred), [base]
+        own, sources = _without(replace(findings[base], name=name), excluded), [base]
     given = verdict(own.value)
+    # Undecided flags that could overturn the value, each with the values that it could give.
     threats = {
         flag: [value] for value, flag in policy.required.items() if states[flag] is None and value != given
     }
@@ -32,21 +34,17 @@ def enforced(
         if states[flag] is None and given in (option, None):
             threats[flag] = [other for other in left if other != option]
     exact = findings[name]
-    if name != base and _is_certain(exact) and not (threats and verdict(exact.value) is False):
-        return (own if _is_certain(own) else replace(exact, balances=())), []
-    helpers = [
-        flag for value, flag in policy.required.items() if states[flag] is None and not _is_certain(own)
-    ]
-    doubts = [findings[flag] for flag in dict.fromkeys([*threats, *helpers])]
-    sources += (doubt.name for doubt in doubts)
-    if any(finding.reason is Reason.UNSETTLED for finding in [own, *doubts]):
+    if name != base and is_certain(exact) and not (threats and verdict(exact.value) is False):
+        return (own if is_certain(own) else replace(exact, balances=())), []
+    undecided = [] if is_certain(own) else [flag for flag in policy.required.values() if states[flag] is None]
+    open_flags = [findings[flag] for flag in dict.fromkeys([*threats, *undecided])]
+    sources += (flag.name for flag in open_flags)
+    if any(finding.reason is Reason.UNSETTLED for finding in [own, *open_flags]):
         return replace(own, status=Status.OPEN, value=None, reason=Reason.UNSETTLED, needs=()), sources
-    needs = tuple(dict.fromkeys(need for finding in [*doubts, own] for need in finding.needs))
+    needs = tuple(dict.fromkeys(need for finding in [*open_flags, own] for need in finding.needs))
     if not threats:
         return replace(own, needs=needs), sources
-    pending = tuple(
-        dict.fromkeys([*(value for values in threats.values() for value in values), *own.pending])
-    )
+    pending = dict.fromkeys(chain(*threats.values(), own.pending))
     fallback = own.fallback if isinstance(given, float | None) else given
     rivals = tuple(value for value in pending if isinstance(value, str))
     found = Finding(name, Status.OPEN, balances=own.balances, rivals=rivals, needs=needs)
@@ -58,7 +56,7 @@ def _fires(flag: Finding) -> Value:
     return False if flag.reason is Reason.NO_RULE_FIRES else verdict(flag.value)
 
 
-def _is_certain(finding: Finding) -> bool:
+def is_certain(finding: Finding) -> bool:
     """Proved or, under the fuzzy backend, beyond the reach of any unknown input."""
     return finding.status is Status.PROVED or (
         finding.status is Status.GRADED and not finding.needs and finding.reason is Reason.NONE
@@ -72,19 +70,19 @@ def _certain(variable: Variable, value: bool | str, is_graded: bool) -> Finding:
     return Finding(variable.name, Status.GRADED, value if variable.options else float(value), degrees=degrees)
 
 
-def _without(finding: Finding, barred: frozenset[str]) -> Finding:
+def _without(finding: Finding, excluded: frozenset[str]) -> Finding:
     """A fuzzy system's choice among the options that no required rule has ruled out."""
-    if barred.isdisjoint(finding.degrees):
+    if excluded.isdisjoint(finding.degrees):
         return finding
-    degrees = {option: 0.0 if option in barred else degree for option, degree in finding.degrees.items()}
-    rivals, pending = (
-        tuple(v for v in values if v not in barred) for values in (finding.rivals, finding.pending)
-    )
-    fallback = None if finding.fallback in barred else finding.fallback
+    degrees = {option: 0.0 if option in excluded else degree for option, degree in finding.degrees.items()}
     finding = replace(
-        finding, degrees=degrees, rivals=tuple(map(str, rivals)), pending=pending, fallback=fallback
+        finding,
+        degrees=degrees,
+        rivals=tuple(option for option in finding.rivals if option not in excluded),
+        pending=tuple(option for option in finding.pending if option not in excluded),
+        fallback=None if finding.fallback in excluded else finding.fallback,
     )
-    if finding.value not in barred:
+    if finding.value not in excluded:
         return finding
     best = [option for option, degree in degrees.items() if 0 < degree == max(degrees.values())]
     if len(best) == 1 and not finding.needs:

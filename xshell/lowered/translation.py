@@ -10,19 +10,19 @@ from functools import cache
 from graphlib import TopologicalSorter
 
 from xshell.knowledge.answers import Answer, Answers, Bound, Selection, is_graded
-from xshell.knowledge.base import KnowledgeBase
+from xshell.knowledge.base import ANY_NUMBER, KnowledgeBase, reachable
 from xshell.knowledge.formulas import names_in
 from xshell.knowledge.frequencies import interval
-from xshell.knowledge.intervals import EVERYTHING, Interval, NoValue, evaluate
+from xshell.knowledge.intervals import EVERYTHING, Interval, NoValue, compare, evaluate
 from xshell.knowledge.lowering import member
-from xshell.knowledge.statements import COMPARISONS, Ask
+from xshell.knowledge.statements import Ask
 from xshell.neural.engine import NeuralEngine
 from xshell.text import decimal
 
 
 @dataclass(frozen=True)
 class Number:
-    """What the answers so far make of a number."""
+    """The interval that a number lies in, given the answers so far."""
 
     interval: Interval | None  # None where it may have no value
     needs: tuple[str, ...] = ()  # the unknown inputs that can move it
@@ -35,6 +35,10 @@ class Translation:
     answers: dict[str, Answer]  # to the core's inputs
     numbers: dict[str, Number] = field(default_factory=dict)  # each computed input, and all that it reads
 
+    def failure(self, names: Iterable[str]) -> tuple[str, str] | None:
+        """The first formula behind these names that has no value, and the cause."""
+        return next(filter(None, (self.numbers[n].failure for n in names if n in self.numbers)), None)
+
 
 class Translator:
     def __init__(self, kb: KnowledgeBase, crisp: NeuralEngine | None) -> None:
@@ -43,11 +47,8 @@ class Translator:
         self.sources = dict(kb.core.sources)
         for name, computed in self.lowered.computed.items():
             read = list(names_in(computed.formula))
-            self.sources[name] = [
-                *self.sources[name],
-                *read,
-                *filter(None, map(self.lowered.guards.get, read)),
-            ]
+            guards = filter(None, map(self.lowered.guards.get, read))
+            self.sources[name] = [*self.sources[name], *read, *guards]
         for name, policy in self.lowered.policies.items():  # in a fuzzy system, no rule reads these
             self.sources[name] = [*self.sources[name], *policy.flags]
         self.order = cache(self._order)
@@ -62,11 +63,7 @@ class Translator:
 
     def _order(self, *goals: str) -> list[str]:
         """The computed inputs that goals rest on, each after those that it reads."""
-        found, waiting = set(goals), list(goals)
-        while waiting:
-            new = set(self.sources[waiting.pop()]) - found
-            found |= new
-            waiting += new
+        found = reachable(self.sources, goals)
         graph = {name: sources for name, sources in self.sources.items() if name in found}
         return [name for name in TopologicalSorter(graph).static_order() if name in self.lowered.computed]
 
@@ -75,19 +72,19 @@ class Translator:
         translation = Translation({})
         for name, answer in answers.items():
             ask = self.kb.inputs.get(name)  # None for an option of `any of`, answered on its own
-            if not (ask and ask.is_any_of):
+            if ask and ask.is_any_of:
+                for option in ask.options:
+                    is_chosen = option in answer if isinstance(answer, Selection) else None
+                    translation.answers[member(name, option)] = is_chosen
+            else:
                 translation.answers[name] = answer
-            for option in ask.options if ask and ask.is_any_of else ():
-                translation.answers[member(name, option)] = (
-                    option in answer if isinstance(answer, Selection) else None
-                )
         for name in self.order(*goals):
             formula, comparison = self.lowered.computed[name]
             for source in names_in(formula):
                 if source not in translation.numbers:
                     translation.numbers[source] = self.number(translation, source, in_range)
-            number = translation.numbers[name] = self._computed(name, translation.numbers)
-            answer = _truth(number, comparison) if comparison else self._answer(name, number)
+            number = translation.numbers[name] = self._computed(translation, name)
+            answer = self._answer(name, number, comparison)
             if answer is not None or not number.question:
                 translation.answers[name] = answer
         return translation
@@ -102,12 +99,11 @@ class Translator:
         assessment = self.crisp.assess(answers, [name])
         needs = assessment.findings[name].needs or ((assessment.question,) if assessment.question else ())
         low, high = self.crisp.bounds(answers, name, in_range)
-        failures = (translation.numbers[n].failure for n in needs if n in self.lowered.computed)
         return Number(
             Interval.of(decimal(low), decimal(high)),
             self.inputs(translation, needs),
             self.question(translation, assessment.question),
-            next(filter(None, failures), None),
+            translation.failure(needs),
         )
 
     def _guarded(self, translation: Translation, number: Number, guard: str) -> Number:
@@ -124,10 +120,10 @@ class Translator:
         inputs = self.kb.core.inputs
         return {name: None if is_graded(inputs[name], a) else a for name, a in translation.answers.items()}
 
-    def _computed(self, name: str, numbers: dict[str, Number]) -> Number:
+    def _computed(self, translation: Translation, name: str) -> Number:
         formula = self.lowered.computed[name].formula
-        read = {source: numbers[source] for source in names_in(formula)}
-        if failure := next((number.failure for number in read.values() if number.failure), None):
+        read = {source: translation.numbers[source] for source in names_in(formula)}
+        if failure := translation.failure(read):
             return Number(None, failure=failure)
         needs = tuple(dict.fromkeys(need for number in read.values() for need in number.needs))
         questions = (number.question for number in read.values() if number.question)
@@ -141,8 +137,10 @@ class Translator:
             return Number(None, failure=(name, error.cause)) if error.is_certain or not needs else unsettled
         return Number(value) if value.low == value.high else replace(unsettled, interval=value)
 
-    def _answer(self, name: str, number: Number) -> Answer:
+    def _answer(self, name: str, number: Number, comparison: str) -> Answer:
         """A float where no condition can tell it from the exact value, else the floats that enclose it."""
+        if comparison:  # of a difference with 0
+            return number.interval and compare(number.interval, comparison, Interval.of(0))
         if number.interval is None and name not in self.bare:
             return None
         low, high = number.interval or EVERYTHING
@@ -160,13 +158,13 @@ class Translator:
             if name in self.lowered.computed:
                 found += translation.numbers[name].needs
             else:
-                found.append(self.lowered.members.get(name, (name,))[0])
+                found.append(self.lowered.question_of(name))
         return tuple(dict.fromkeys(found))
 
     def question(self, translation: Translation, name: str | None) -> str | None:
         if name in self.lowered.computed:
             return translation.numbers[name].question
-        return name and self.lowered.members.get(name, (name,))[0]
+        return name and self.lowered.question_of(name)
 
 
 def _given(ask: Ask, answers: Answers, in_range: bool) -> Number:
@@ -174,18 +172,17 @@ def _given(ask: Ask, answers: Answers, in_range: bool) -> Number:
     if isinstance(answer, float):
         return Number(Interval.of(decimal(answer)))
     assert ask.range
-    low, high = ask.range
+    ends = map(decimal, interval(ask, answer, closed=True)) if isinstance(answer, Bound) else ask.range
+    allowed = Interval.of(*(ends if in_range else without_range(ask, answer, closed=True)))
+    return Number(allowed, (ask.name,), None if ask.name in answers else ask.name)
+
+
+def without_range(ask: Ask, answer: Answer, closed: bool = False) -> tuple[Decimal, Decimal]:
+    """As `interval`, for a number that may lie outside its declared range."""
+    low, high = map(decimal, interval(ask, answer, closed))
     if isinstance(answer, Bound):
-        low, high = map(decimal, interval(ask, answer, closed=True))
-    if not in_range:
-        side = answer.comparison[0] if isinstance(answer, Bound) else ""
-        low, high = low if side == ">" else -Decimal("1e100"), high if side == "<" else Decimal("1e100")
-    return Number(Interval.of(low, high), (ask.name,), None if ask.name in answers else ask.name)
-
-
-def _truth(difference: Number, comparison: str) -> bool | None:
-    truths = {COMPARISONS[comparison](end, 0) for end in difference.interval or ()}
-    return truths.pop() if len(truths) == 1 else None
+        return (low, ANY_NUMBER[1]) if ">" in answer.comparison else (ANY_NUMBER[0], high)
+    return (low, high) if isinstance(answer, float) else ANY_NUMBER
 
 
 def _rounded(number: Fraction, towards: float) -> float:

@@ -1,58 +1,58 @@
-"""What the answers so far make of premises and numbers as they were written. For explanations, not proofs."""
+"""Three-valued evaluation of premises as they were written. For explanations, never for proofs."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from fractions import Fraction
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from xshell.findings import Finding, verdict
-from xshell.knowledge.answers import Answers, Bound, Selection
-from xshell.knowledge.frequencies import interval
-from xshell.knowledge.intervals import EVERYTHING, Interval
-from xshell.knowledge.statements import COMPARISONS, Condition, Points, Premise
-from xshell.text import decimal
+from xshell.knowledge.answers import Answers, Selection
+from xshell.knowledge.intervals import Ends, compare
+from xshell.knowledge.statements import COMPARISONS, Condition, Points, Premise, names_read
+from xshell.lowered.translation import Translation, without_range
 
 if TYPE_CHECKING:
     from xshell.lowered.engine import LoweredEngine
 
 Truth = bool | None  # None while unknown, and for a graded answer
+ScoreLines = dict[tuple[str, ...], list[tuple[Points, Truth]]]  # by the names that they read
 
 
 class Truths:
     def __init__(self, engine: "LoweredEngine", answers: Answers, goal: str) -> None:
-        self.engine, self.kb, self.answers = engine, engine.kb, answers
-        self.translation = engine.translator.translate(answers, [goal])
-        self._findings: dict[str, Finding] = {}
-        self._points: dict[tuple[str, str | None], list[tuple[Points, Truth]]] = {}
-        self._exact = {
-            n: decimal(a) for n, a in answers.items() if isinstance(a, float) and n in self.kb.inputs
-        }
+        self.engine, self.kb, self.answers, self.goal = engine, engine.kb, answers, goal
+        self.finding, self.points = cache(self._finding), cache(self._points)
+        self.interval = cache(self._interval)
 
-    def finding(self, name: str) -> Finding:
-        if name not in self._findings:
-            self._findings |= self.engine.assess(self.answers, [name]).findings
-        return self._findings[name]
+    @cached_property
+    def translation(self) -> Translation:
+        return self.engine.translator.translate(self.answers, [self.goal])
 
-    def points(self, name: str, option: str | None = None) -> list[tuple[Points, Truth]]:
+    def _finding(self, name: str) -> Finding:
+        return self.engine.assess(self.answers, [name]).findings[name]
+
+    def _points(self, name: str, option: str | None) -> ScoreLines:
         """Each line of a score, with whether it holds."""
-        if (name, option) not in self._points:
-            lines = (line for score in self.kb.scores[name] if score.option == option for line in score.lines)
-            self._points[name, option] = [(n, self.holds(n.premise) if n.premise else True) for n in lines]
-        return self._points[name, option]
+        groups: ScoreLines = defaultdict(list)
+        for line in (n for score in self.kb.scores[name] if score.option == option for n in score.lines):
+            holds = self.holds(line.premise) if line.premise else True
+            groups[tuple(dict.fromkeys(names_read(line.premise)))].append((line, holds))
+        return groups
 
     def applies(self, name: str) -> Truth:
         ask = self.kb.inputs.get(name)
         return self.holds(ask.guard) if ask and ask.guard else True
 
     def holds(self, premise: Premise, negated: bool = False) -> Truth:
-        """In three-valued logic. No condition holds on a question that does not apply, negated or not."""
+        """No condition holds on a question that does not apply, negated or not."""
         negated ^= premise.negated
         if isinstance(premise, Condition):
-            truth = _unless(negated, self._is_met(premise))
+            truth = _xor(negated, self._is_met(premise))
             if not self.engine.has_guards:
                 return truth
             return _at_least(3, [truth, self.applies(premise.name), self.applies(premise.other)])
         if premise.minimum:
-            return _unless(negated, _at_least(premise.minimum, map(self.holds, premise.parts)))
+            return _xor(negated, _at_least(premise.minimum, map(self.holds, premise.parts)))
         needed = len(premise.parts) if (premise.operator == "AND") != negated else 1
         return _at_least(needed, (self.holds(part, negated) for part in premise.parts))
 
@@ -67,59 +67,35 @@ class Truths:
             value = None if finding.needs else verdict(finding.value)
         if isinstance(value, Selection):
             return condition.values[0] in value
-        return (
-            value in condition.values
-            if isinstance(value, str)
-            else value
-            if isinstance(value, bool)
-            else None
-        )
+        if isinstance(value, str):
+            return value in condition.values
+        return value if isinstance(value, bool) else None
 
     def _compares(self, condition: Condition) -> Truth:
-        name, comparison = condition.name, condition.comparison
-        if (
-            name in self.kb.inputs and comparison in COMPARISONS and not condition.other
-        ):  # spares the fractions
-            if name in self._exact:
-                return bool(COMPARISONS[comparison](self._exact[name], condition.threshold))
-            if self.answers.get(name) is None:
-                return None
-        own = self.number(name)
-        other = self.number(condition.other) if condition.other else Interval.of(condition.threshold)
+        own = self.interval(condition.name)
+        other = self.interval(condition.other) if condition.other else (condition.threshold,) * 2
         if own is None or other is None:
             return None
         if condition.comparison in COMPARISONS:
-            return _compared(own, condition.comparison, other)
-        upper = Interval.of(condition.upper) if condition.comparison == "between" else other
-        return _at_least(2, [_compared(own, ">=", other), _compared(own, "<=", upper)])
+            return compare(own, condition.comparison, other)
+        upper = (condition.upper,) * 2 if condition.comparison == "between" else other
+        return _at_least(2, [compare(own, ">=", other), compare(own, "<=", upper)])
 
-    def number(self, name: str) -> Interval | None:
+    def _interval(self, name: str) -> Ends | None:
         """What a number can be; None where it may have no value. An unknown input is unbounded."""
-        if name in self.translation.numbers and name not in self.kb.inputs:
+        if name in self.kb.inputs:
+            return without_range(self.kb.inputs[name], self.answers.get(name))
+        if name in self.translation.numbers:
             return self.translation.numbers[name].interval
-        if name not in self.kb.inputs:
-            return (
-                self.engine.translator.number(self.translation, name).interval if self.engine.crisp else None
-            )
-        answer = self.answers.get(name)
-        if not isinstance(answer, float | Bound):
-            return EVERYTHING
-        low, high = (Fraction(decimal(end)) for end in interval(self.kb.inputs[name], answer))
-        side = answer.comparison[0] if isinstance(answer, Bound) else ""
-        return Interval(EVERYTHING.low if side == "<" else low, EVERYTHING.high if side == ">" else high)
-
-
-def _compared(one: Interval, comparison: str, other: Interval) -> Truth:
-    truths = {COMPARISONS[comparison](a, b) for a in one for b in other}
-    return truths.pop() if len(truths) == 1 else None
+        return self.engine.translator.number(self.translation, name).interval if self.engine.crisp else None
 
 
 def _at_least(needed: int, truths: Iterable[Truth]) -> Truth:
     given = list(truths)
-    return (
-        True if given.count(True) >= needed else None if len(given) - given.count(False) >= needed else False
-    )
+    if given.count(True) >= needed:
+        return True
+    return None if len(given) - given.count(False) >= needed else False
 
 
-def _unless(negated: bool, truth: Truth) -> Truth:
+def _xor(negated: bool, truth: Truth) -> Truth:
     return None if truth is None else truth != negated

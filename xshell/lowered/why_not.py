@@ -5,7 +5,6 @@ questions are tried from the smallest up, and their answers are bisected while t
 """
 
 import math
-from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -13,11 +12,12 @@ from itertools import combinations, pairwise
 from typing import TYPE_CHECKING
 
 from xshell.errors import XshellError
-from xshell.findings import Reason, Route, Status, verdict
+from xshell.findings import Route, verdict
 from xshell.i18n import _
 from xshell.knowledge.answers import Answer, Answers, Bound, Selection
 from xshell.knowledge.lowering import member
 from xshell.knowledge.statements import Ask
+from xshell.lowered.requirements import is_certain
 from xshell.neural.input_space import Box
 from xshell.neural.proof import THOROUGH, Budget, Undecided, find
 from xshell.text import decimal
@@ -37,12 +37,10 @@ def route(engine: "LoweredEngine", answers: Answers, name: str, value: bool | st
             _("A fuzzy `why-not` does not search through formulas, `any of` or REQUIRE. Try `what-if`.")
         )
     own = engine.inner.route(engine.translator.translate(answers, [name]).answers, name, value)
-    if own is None and not engine.translator.order(
-        name
-    ):  # a formula can leave the range that it has in the core
+    if own is None and not engine.translator.order(name):  # a formula can leave its range in the core
         return None
     if own and {*own.changes, *own.further} <= search.asks.keys():
-        case = search.gathered(own.changes | own.further)
+        case = search.lifted(own.changes | own.further)
         if not search.is_indirect and (not engine.crisp or search.gives(case)):
             return search.route(case, own.is_fewest)
         if search.gives(case):
@@ -58,24 +56,21 @@ def route(engine: "LoweredEngine", answers: Answers, name: str, value: bool | st
 class _Search:
     def __init__(self, engine: "LoweredEngine", answers: Answers, name: str, value: bool | str) -> None:
         self.engine, self.kb, self.answers, self.name, self.value = engine, engine.kb, answers, name, value
-        upstream, members = self.kb.upstream([name]), engine.lowered.members
-        self.questions = [question for question in self.kb.inputs if question in upstream]
-        self.given = [question for question in self.questions if answers.get(question) is not None]
-        self.question_of = {
-            source: members.get(source, (source,))[0]
-            for source in self.kb.core.inputs
-            if members.get(source, (source,))[0] in upstream and source not in engine.lowered.computed
-        }
-        self.asks = {n: self.kb.inputs.get(n) or Ask(n) for n in self.question_of}
-        self.is_indirect = bool(engine.translator.order(name)) or not members.keys().isdisjoint(self.asks)
+        upstream, lowered, core = self.kb.upstream([name]), engine.lowered, self.kb.core
+        self.given = [n for n in self.kb.inputs if n in upstream and answers.get(n) is not None]
+        asked = (source for source in core.inputs if source not in lowered.computed)
+        self.asks = {n: self.kb.inputs.get(n) or Ask(n) for n in asked if lowered.question_of(n) in upstream}
+        # The inputs that a formula or a weight takes as numbers, or that those rest on.
+        self.numeric = core.upstream(engine.operands) | {c.name for c in core.conditions() if core.is_bare(c)}
+        self.is_indirect = bool(engine.translator.order(name)) or any(n in lowered.members for n in self.asks)
         self.known = engine.translator.translate(answers, []).answers
         self.steps, self.is_complete = MAX_STEPS, True
 
-    def gathered(self, case: Answers) -> dict[str, Answer]:
+    def lifted(self, case: Answers) -> dict[str, Answer]:
         """Answers to the core's inputs as answers to the questions."""
         found: dict[str, Answer] = {}
         for source, answer in case.items():
-            ask = self.kb.inputs[self.question_of[source]]
+            ask = self.kb.inputs[self.engine.lowered.question_of(source)]
             if ask.is_any_of:
                 chosen = {**self.known, **case}
                 answer = Selection(o for o in ask.options if chosen.get(member(ask.name, o)))
@@ -89,10 +84,7 @@ class _Search:
 
     def gives(self, case: Answers) -> bool:
         finding = self.engine.assess({**self.answers, **case}, [self.name]).findings[self.name]
-        is_settled = finding.status is Status.PROVED or (
-            finding.status is Status.GRADED and not finding.needs and finding.reason is Reason.NONE
-        )
-        return is_settled and verdict(finding.value) == self.value
+        return is_certain(finding) and verdict(finding.value) == self.value
 
     def route(self, case: Answers, is_fewest: bool) -> Route:
         changes = {question: answer for question, answer in case.items() if question in self.given}
@@ -112,7 +104,7 @@ class _Search:
         return best._replace(is_fewest=self.is_complete)
 
     def _pruned(self, case: dict[str, Answer]) -> dict[str, Answer]:
-        """Without each answer that the value can do without: changed ones first, then options of `any of`."""
+        """Without the answers that the value does not need. Changed answers are dropped first."""
         case = {question: answer for question, answer in case.items() if answer != self.answers.get(question)}
         for question in sorted(case, key=lambda question: question not in self.given):
             if self.gives(rest := {q: answer for q, answer in case.items() if q != question}):
@@ -121,8 +113,9 @@ class _Search:
 
     def witness(self, changed: Collection[str]) -> dict[str, Answer] | None:
         """A case that gives the value, and keeps every answer given but to these questions."""
-        free = [n for n, q in self.question_of.items() if q in changed or q not in self.given]
-        free.sort(key=lambda source: source not in self.engine.computed_with)  # then the core is exact
+        kept = set(self.given).difference(changed)
+        free = [source for source in self.asks if self.engine.lowered.question_of(source) not in kept]
+        free.sort(key=lambda source: source not in self.numeric)  # then the core is exact
         waiting: list[Domains] = [{source: self._domain(self.asks[source]) for source in free}]
         while waiting:
             domains = waiting.pop()
@@ -133,28 +126,28 @@ class _Search:
             if not self._is_possible(domains):
                 continue
             if wide := [source for source, domain in domains.items() if len(domain) > 1]:
-                first = [source for source in wide if source in self.engine.computed_with] or wide[:1]
+                first = [source for source in wide if source in self.numeric] or wide[:1]
                 source = max(first, key=lambda source: len(domains[source]))
                 waiting += [domains | {source: part} for part in self._parts(source, domains[source])][::-1]
-            elif self.gives(case := self.gathered({source: domain[0] for source, domain in domains.items()})):
+            elif self.gives(case := self.lifted({source: domain[0] for source, domain in domains.items()})):
                 return case
         return None
 
-    def _is_dense(self, source: str) -> bool:
+    def _is_continuous(self, source: str) -> bool:
         """Whether a number's values between those of its domain may matter."""
         ask = self.asks[source]
         is_listed = ask.is_whole and ask.range and ask.range[1] - ask.range[0] <= MAX_GRID
-        return bool(ask.range) and source in self.engine.computed_with and not is_listed
+        return bool(ask.range) and source in self.numeric and not is_listed
 
     def _parts(self, source: str, domain: Sequence[Answer]) -> Iterator[Sequence[Answer]]:
-        """A domain split up, the part nearest to the answer given first. Halves of a dense one overlap."""
+        """A domain split up, the part nearest to the answer given first. Continuous halves overlap."""
         own = self.known.get(source)
         if not self.asks[source].range:
             return ([answer] for answer in sorted(domain, key=lambda answer: answer != own))
-        is_dense, middle = self._is_dense(source), len(domain) // 2
-        if is_dense and len(domain) == 2:
-            self.is_complete, is_dense = False, False
-        halves = [domain[: middle + is_dense], domain[middle:]]
+        overlaps, middle = self._is_continuous(source), len(domain) // 2
+        if overlaps and len(domain) == 2:
+            self.is_complete, overlaps = False, False
+        halves = [domain[: middle + overlaps], domain[middle:]]
         is_above = isinstance(own, float) and own >= float(domain[middle])  # type: ignore[arg-type]
         return iter(halves[::-1] if is_above else halves)
 
@@ -167,15 +160,14 @@ class _Search:
         points = {low, high, *cuts, *((a + b) / 2 for a, b in pairwise(sorted({low, high, *cuts})))}
         if ask.is_whole:
             step = Decimal(1) if high - low <= MAX_GRID else step
-        if ask.name in self.engine.computed_with:
+        if ask.name in self.numeric:
             points |= {n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)}
             points |= {decimal(answer) for answer in self.answers.values() if isinstance(answer, float)}
         if ask.is_whole:
             points = {Decimal(end(point)) for point in points for end in (math.floor, math.ceil)}
-        numbers = sorted({float(point) for point in points if low <= point <= high})
-        if isinstance(own := self.answers.get(ask.name), float) and own not in numbers:
-            numbers.insert(bisect_left(numbers, own), own)
-        return numbers
+        own = self.answers.get(ask.name)
+        numbers = {float(point) for point in points if low <= point <= high}
+        return sorted(numbers | {own} if isinstance(own, float) else numbers)
 
     def _is_possible(self, domains: Domains) -> bool:
         """False only where no answers within the domains give the value."""
