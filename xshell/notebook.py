@@ -6,7 +6,6 @@ from html import escape
 
 from rich.console import Console
 
-from xshell import api
 from xshell.consultation import Consultation, Effects, Purpose, stated
 from xshell.evaluation.coverage import Coverage
 from xshell.evaluation.decide import Decision, Decisions, Score
@@ -19,10 +18,10 @@ from xshell.learning.compare import Comparison, Summary
 from xshell.learning.teach.teach import Taught
 from xshell.plain.words import with_chance
 from xshell.progress import Trained
-from xshell.shell import conclusions, plain_views, views
+from xshell.shell import conclusions, views
 from xshell.shell.commands import analyse, compare, decide, diff, explain
-from xshell.shell.results import Code, Grid, Item, Notice, Result, Text, parts
-from xshell.terminal.rendering import is_numeric, render
+from xshell.shell.results import BLANK, Code, Grid, Item, Notice, Result, Text, parts
+from xshell.terminal.rendering import is_numeric, lines
 from xshell.text import printable
 
 WIDTH = 100  # of the text
@@ -31,11 +30,10 @@ LISTING_STYLE = "margin:.4em 1em;font-family:monospace;white-space:pre-wrap;word
 
 
 def text(value: object) -> str:
-    file = io.StringIO()
-    console = Console(file=file, width=WIDTH, force_terminal=False, force_jupyter=False, color_system=None)
-    for result in _results(value):
-        render(result, console)
-    return file.getvalue().strip("\n")
+    console = Console(file=io.StringIO(), width=WIDTH, force_jupyter=False)
+    return "\n".join(
+        str(line) for result in _results(value) for line in lines(result, console, wrap=False)
+    ).strip("\n")
 
 
 def html(value: object) -> str:
@@ -46,11 +44,11 @@ def html(value: object) -> str:
 def _results(value: object) -> Iterator[Result]:
     match value:
         case KnowledgeBase():
-            yield from analyse.outlined(value, api.show(value), "A knowledge base")
+            yield from analyse.outline_results(value, "A knowledge base")
         case Consultation():
             with speaking(value.kb.settings.get("language", current_language.get())):
-                told = list(_consultation(value))
-            yield from told
+                shown = list(_consultation(value))
+            yield from shown
         case Finding():
             note = f": {value.note}" if value.note else ""
             yield Text(with_chance(value, stated(value)) + note)
@@ -60,45 +58,44 @@ def _results(value: object) -> Iterator[Result]:
             yield value
         case Sections() | Report():
             for section in value:
-                yield from (section, Text("")) if section.rows or section.lines else (section,)
+                yield from (section, BLANK) if section.rows or section.lines else (section,)
         case Trained() | Taught():
             yield from _results(Sections(value.report))
         case Purpose():
-            yield from explain.purposes(value, lambda effect: effect.label)
+            yield from explain.purpose_results(value)
         case Effects():
-            yield explain.effect_grid(value, lambda effect: effect.label)
+            yield explain.effect_grid(value)
         case Faults():
-            yield from analyse.faulted(value)
+            yield from analyse.fault_results(value)
         case RuleSet():
-            yield from analyse.extracted(value)
+            yield from analyse.rule_results(value)
         case Decision():
-            yield Text(f"row {value.row}: {decide.line(value)}")
-            yield Code(tuple(filter(None, value.reasons.values())), indent=2)
+            yield Text(f"row {value.row}: {decide.decision_text(value)}")
+            yield Code([*filter(None, value.reasons.values())], indent=2)
         case Decisions():
-            rows = ((str(decision.row), decide.line(decision)) for decision in value)
+            rows = ((str(decision.row), decide.decision_text(decision)) for decision in value)
             yield Section.table("Decisions", ("row", "conclusions"), rows, decide.MAX_ROWS)
         case Score():
-            yield from decide.scored(value)
+            yield from decide.score_results(value)
         case Coverage():
-            yield from decide.uncovered(value)
+            yield from decide.coverage_results(value)
         case Diff():
-            yield from diff.differences(value)
+            yield from diff.diff_results(value)
         case Comparison():
-            yield from compare.compared(value)
+            yield from compare.comparison_results(value)
         case Summary():
-            yield from compare.compared(value.comparison)
+            yield from compare.comparison_results(value.comparison)
 
 
 def _consultation(consultation: Consultation) -> Iterator[Result]:
     """The answers so far, and then the next question or the conclusions."""
     is_plain = consultation.kb.settings.get("style") == "plain"
-    style = plain_views if is_plain else views
     if consultation.answers:
-        yield from (style.answers(consultation), Text(""))
-    if question := consultation.question:
-        yield from style.question(consultation, question)
-    else:
-        yield from (conclusions.plain if is_plain else conclusions.expert)(consultation)
+        yield from (views.answers(consultation, is_plain), BLANK)
+    ask = consultation.question
+    yield from (
+        views.question(consultation, ask, is_plain) if ask else conclusions.ending(consultation, is_plain)
+    )
 
 
 def _element(result: Result) -> str:
@@ -110,9 +107,9 @@ def _element(result: Result) -> str:
             return _element(Text(f"{mark} {words}", indent=indent))
         case Notice(words):
             return _element(Text(words))
-        case Code(lines) if lines:
-            listing = "\n".join(map(_safe, lines[:MAX_HTML_ROWS]))
-            return f'<pre style="{LISTING_STYLE}">{listing}</pre>{_rest(lines)}'
+        case Code(texts) if texts:
+            listing = "\n".join(map(_safe, texts[:MAX_HTML_ROWS]))
+            return f'<pre style="{LISTING_STYLE}">{listing}</pre>{_rest(texts)}'
         case Grid(columns, rows):
             sides = ["right" if is_numeric(result, place) else "left" for place in range(len(columns))]
             head = f"<thead>{_row('th', columns, sides)}</thead>" if any(columns) else ""

@@ -117,7 +117,7 @@ def test_the_shell_outlives_a_lack_of_memory(run, monkeypatch):
     assert "not enough memory" in result.stderr and Path("a.kb").exists()
 
 
-@pytest.mark.parametrize(("line", "named"), [("report r.html", "Markdown"), ("save-answers r.kb", "JSON")])
+@pytest.mark.parametrize(("line", "named"), [("report r.html", "in .md"), ("save-answers r.kb", "in .json")])
 def test_a_file_is_not_written_under_another_formats_suffix(run, line, named):
     assert named in run("consult flying-objects", line).stderr and not os.listdir()
 

@@ -47,6 +47,7 @@ class Adviser(NamedTuple):
 
 
 def _labels(kb: KnowledgeBase, name: str, value: Value) -> list[str | None]:
+    """The values under which the advice for this one is filed. None stands for the general advice."""
     if value is None:
         return []
     if isinstance(value, float) and kb.variables[name].range:

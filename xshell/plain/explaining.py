@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import groupby
+from itertools import groupby, islice
 
 from xshell.consultation import Consultation, Effect
 from xshell.engines import lowered
-from xshell.findings import Finding, verdict, write_chance
-from xshell.i18n import _, ngettext
+from xshell.findings import Finding, verdict
+from xshell.i18n import N_, _, ngettext
 from xshell.knowledge.answers import label
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.statements import names_read
 from xshell.plain import outcome, words
-from xshell.plain.questions import alternatives, asked, chance_words
+from xshell.plain.questions import alternatives, asked, likeliest
 from xshell.plain.words import Passage
 from xshell.text import listed, numeral, plural_count
 
@@ -27,18 +27,14 @@ def why(consultation: Consultation, name: str | None = None) -> list[Passage]:
     kb, purpose = consultation.kb, consultation.why(name)
     if not purpose.conclusions:
         return [Passage(_("This answer cannot change the result now."))]
-    topics = listed((_("“{text}”", text=_topic(kb, goal)) for goal in purpose.conclusions), most=4)
-    is_telling = (
-        any(_moved(kb, e) or any(after.chances for _before, after in e.changes) for e in purpose.effects)
-        or len({e.question for e in purpose.effects}) > 1
-    )
-    items = _consequences(consultation, purpose.effects) if is_telling else ()
+    topics = listed((words.quoted(_topic(kb, goal)) for goal in purpose.conclusions), most=4)
+    effects = purpose.effects
+    moves_results = any(_changed(kb, e) or any(after.chances for __, after in e.changes) for e in effects)
+    is_informative = moves_results or len({effect.question for effect in effects}) > 1
+    items = _consequences(consultation, effects) if is_informative else ()
     aim = Passage(_("Your answer helps to decide {topics}.", topics=topics), items)
-    return (
-        [Passage(_("This question stands in for one that you could not answer.")), aim]
-        if purpose.is_stand_in
-        else [aim]
-    )
+    stand_in = Passage(_("This question stands in for one that you could not answer."))
+    return [stand_in, aim] if purpose.is_stand_in else [aim]
 
 
 def _topic(kb: KnowledgeBase, name: str) -> str:
@@ -60,13 +56,11 @@ def _consequences(consultation: Consultation, effects: list[Effect]) -> tuple[st
 def _result(consultation: Consultation, effect: Effect) -> str:
     """The conclusions that an answer would give, else the next question."""
     kb = consultation.kb
-    found = sorted(_moved(kb, effect), key=lambda finding: not finding.is_positive)
+    found = sorted(_changed(kb, effect), key=lambda finding: not finding.is_positive)
     if settled := [words.headline(kb, finding).rstrip(".") for finding in found if finding.value is not None]:
         return f"{'; '.join(settled[:MAX_RESULTS])}{'; …' if settled[MAX_RESULTS:] else '.'}"
-    if leading := next((after for _before, after in effect.changes if after.chances), None):
-        key = max(leading.chances, key=leading.chances.__getitem__)
-        value, chance = chance_words(kb, leading.name, key), write_chance(leading.chances[key])
-        return _("the likeliest would be “{value}” ({chance}).", value=value, chance=chance)
+    if leaders := [pair for __, after in effect.changes for pair in likeliest(kb, after)]:
+        return _("the likeliest would be “{value}” ({chance}).", value=leaders[0][0], chance=leaders[0][1])
     if effect.question:
         return _("the next question would be “{question}”", question=asked(kb, effect.question))
     if found or all(finding.value is None for finding in consultation.findings.values()):
@@ -74,7 +68,7 @@ def _result(consultation: Consultation, effect: Effect) -> str:
     return _("the result would stay the same.")
 
 
-def _moved(kb: KnowledgeBase, effect: Effect) -> list[Finding]:
+def _changed(kb: KnowledgeBase, effect: Effect) -> list[Finding]:
     """The findings whose values would read differently."""
     return [
         after
@@ -95,26 +89,23 @@ def what_if(consultation: Consultation, effects: list[Effect]) -> list[Passage]:
 def what_would_change(consultation: Consultation) -> list[Passage]:
     """The single changes of answer that would alter the result, by question. Empty if there are none."""
     effects = consultation.what_if() if consultation.answers else []
-    return what_if(consultation, [effect for effect in effects if _moved(consultation.kb, effect)])[
-        :MAX_CHANGES
-    ]
+    return what_if(consultation, [e for e in effects if _changed(consultation.kb, e)])[:MAX_CHANGES]
 
 
 def how(consultation: Consultation, name: str) -> list[Passage]:
     """A conclusion, the answers that decided it, the steps between them, and its doubts."""
-    kb, finding = consultation.kb, consultation.finding(name)
-    told = outcome.verdict(consultation, finding)
-    known = outcome.grounds(consultation, finding)
-    so_far = tuple(words.said(kb, other, consultation.answers[other]) for other in known)
-    reason = told.reason or (Passage(_("So far you have said:"), so_far) if so_far else None)
-    steps = tuple(_steps(consultation, finding))[:MAX_STEPS]
+    kb, given, finding = consultation.kb, consultation.answers, consultation.finding(name)
+    shown = outcome.verdict(consultation, finding)
+    so_far = () if shown.reason else outcome.grounds(consultation, finding)
+    said = tuple(words.said(kb, other, given[other]) for other in so_far)
+    steps = tuple(islice(_steps(consultation, finding), MAX_STEPS))
     passages = [
-        Passage(told.headline),
-        reason,
+        Passage(shown.headline),
+        Passage(_("So far you have said:"), said) if said else shown.reason,
         *_scores(consultation, finding.name),
         Passage(_("From your answers it follows that:"), steps) if steps else None,
-        *map(Passage, told.notes),
-        told.find_out,
+        *map(Passage, shown.notes),
+        shown.find_out,
     ]
     return [passage for passage in passages if passage]
 
@@ -166,12 +157,9 @@ def why_not(consultation: Consultation, name: str, value: bool | str) -> list[Pa
     target = words.statement(kb, name, value).rstrip(".")
     if route is None:
         return [Passage(_("No answers at all would give “{verdict}”.", verdict=target))]
+    change = N_("{answer}, where you said “{old}”")
     changes = tuple(
-        _(
-            "{answer}, where you said “{old}”",
-            answer=words.said(kb, n, a),
-            old=words.answer_words(kb, n, given[n]),
-        )
+        _(change, answer=words.said(kb, n, a), old=words.answer_words(kb, n, given[n]))
         for n, a in route.changes.items()
     )
     further = tuple(words.said(kb, *pair) for pair in route.further.items())

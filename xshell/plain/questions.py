@@ -1,9 +1,10 @@
 """A question, the answers so far and the leading options, in plain words."""
 
+from heapq import nlargest
 from typing import NamedTuple
 
 from xshell.consultation import Consultation, Effect
-from xshell.findings import write_chance
+from xshell.findings import Finding, write_chance
 from xshell.i18n import _
 from xshell.knowledge.answers import is_numbered, label
 from xshell.knowledge.base import KnowledgeBase
@@ -28,8 +29,8 @@ class Question(NamedTuple):
     help: tuple[str, ...]
     hint: str  # what kind of answer is wanted, where the options do not show it
     unit: str
-    options: tuple[Option, ...]  # yes and no, or those of a choice; never "I don't know"
-    grades: tuple[Option, ...]  # words between yes and no, or a number's fuzzy sets
+    options: list[Option]  # yes and no, or those of a choice; never "I don't know"
+    grades: list[Option]  # words between yes and no, or a number's fuzzy sets
     is_numbered: bool  # whether an option may be typed by its place
 
 
@@ -49,11 +50,14 @@ def question(consultation: Consultation, ask: Ask) -> Question:
         graded = words.GRADED_WORDS if consultation.engine.takes_grades else {}
         grades = [Option(word, capitalised(_(word))) for word in graded]
     is_listed = bool(ask.options) and is_numbered(kb, ask)
-    text, hint, notes = asked(kb, ask), _hint(kb, ask), kb.words("help", name)
-    return Question(name, text, ask.kind, notes, hint, ask.unit, (*options,), (*grades,), is_listed)
+    notes = kb.words("help", name)
+    return Question(
+        name, asked(kb, ask), ask.kind, notes, _hint(kb, ask), ask.unit, options, grades, is_listed
+    )
 
 
 def asked(kb: KnowledgeBase, ask: Ask) -> str:
+    """A question's text, or else its name as a question."""
     return ask.text or _("{subject}?", subject=words.subject(kb, ask.name).rstrip("?"))
 
 
@@ -87,7 +91,7 @@ def alternatives(kb: KnowledgeBase, effects: list[Effect]) -> str:
     texts = [words.band(kb, band) or _("any number") for band in bands]
     for effect in () if bands else effects:
         text = words.answer_words(kb, effect.name, effect.answer)
-        texts.append(text if isinstance(effect.answer, float) else _("“{text}”", text=text))
+        texts.append(text if isinstance(effect.answer, float) else words.quoted(text))
     return listed(texts, "or")
 
 
@@ -100,16 +104,20 @@ def leaders(consultation: Consultation) -> list[Passage]:
     """For each goal that has chances, its likeliest values so far."""
     kb, passages = consultation.kb, []
     for name, finding in consultation.findings.items():
-        ranked = sorted(finding.chances.items(), key=lambda pair: -pair[1])[:MAX_LEADERS]
-        items = tuple(
-            words.paired(capitalised(chance_words(kb, name, key)), write_chance(probability))
-            for key, probability in ranked
-            if probability >= MIN_CHANCE
-        )
+        items = tuple(words.paired(capitalised(value), chance) for value, chance in likeliest(kb, finding))
         if items:
             passages.append(Passage(words.paired(words.subject(kb, name), _("the chances so far")), items))
     return passages
 
 
-def chance_words(kb: KnowledgeBase, name: str, key: str) -> str:
-    return words.answer_words(kb, name, key if kb.variables[name].options else key == "yes")
+def likeliest(kb: KnowledgeBase, finding: Finding, but: str = "") -> list[tuple[str, str]]:
+    """A finding's likeliest values, other than `but`, each in words and with its chance."""
+    name, chances = finding.name, finding.chances
+    keys = [key for key in chances if key != but and chances[key] >= MIN_CHANCE]
+    return [
+        (
+            words.answer_words(kb, name, key if kb.variables[name].options else key == "yes"),
+            write_chance(chances[key]),
+        )
+        for key in nlargest(MAX_LEADERS, keys, key=chances.__getitem__)
+    ]

@@ -36,6 +36,15 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
 
 
+def quoted(text: str) -> str:
+    return _("“{text}”", text=text)
+
+
+def values(kb: KnowledgeBase, name: str) -> Sequence[str]:
+    """A choice's options, or the labels of a number's fuzzy sets."""
+    return kb.variables[name].options or [fuzzy_set.label for fuzzy_set in kb.sets.get(name, [])]
+
+
 def subject(kb: KnowledgeBase, name: str) -> str:
     """What a name is called: its label, else its question or text, else the name in words."""
     words = kb.words("label", name)
@@ -43,9 +52,8 @@ def subject(kb: KnowledgeBase, name: str) -> str:
 
 
 def paired(topic: str, value: str) -> str:
-    if topic.endswith(("?", ".", "!")):
-        return f"{topic} {capitalised(value)}"
-    return _("{subject}: {value}", subject=topic, value=value)
+    """A topic and its value, with a colon between them unless the topic is a sentence."""
+    return f"{topic} {capitalised(value)}" if topic.endswith(("?", ".", "!")) else topic + _(": ") + value
 
 
 def local(digits: str) -> str:
@@ -56,13 +64,17 @@ def local(digits: str) -> str:
 
 def rounded(kb: KnowledgeBase, name: str, number: float) -> str:
     """A computed number to three digits, or more where that would put it on or across a threshold."""
-    edges = [float(e) for c in kb.conditions() if c.name == name for e in (c.threshold, c.upper)]
-    roundings = (figure(number, digits) for digits in range(3, 18))
-    sides = [(number > edge, number < edge) for edge in edges]
-    return local(next(r for r in roundings if [(float(r) > e, float(r) < e) for e in edges] == sides))
+    edges = {float(e) for c in kb.conditions() if c.name == name for e in (c.threshold, c.upper)}
+    for digits in range(3, 18):
+        text = figure(number, digits)
+        low, high = sorted((number, float(text)))
+        if low == high or not any(low <= edge <= high for edge in edges):
+            break
+    return local(text)
 
 
 def span(kb: KnowledgeBase, name: str, ends: Iterable[float]) -> str:
+    """An interval in words, or one number if its ends round alike."""
     low, high = (rounded(kb, name, end) for end in ends)
     return low if low == high else _("{low} to {high}", low=low, high=high)
 
@@ -106,7 +118,7 @@ def band(kb: KnowledgeBase, ends: Sequence[Condition]) -> str:
 
 
 def _inclusive(end: Condition) -> Condition:
-    """A bound on a whole number as the last one that meets it."""
+    """A bound on a whole number, restated with `>=` or `<=`."""
     below, above = math.floor(end.threshold), math.ceil(end.threshold)
     last = {">": below + 1, ">=": above, "<": above - 1, "<=": below}[end.comparison]
     return replace(end, comparison=f"{end.comparison[0]}=", threshold=Decimal(last))

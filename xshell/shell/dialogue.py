@@ -19,9 +19,9 @@ from xshell.knowledge.statements import Ask, Kind
 from xshell.knowledge.tokens import Tokens
 from xshell.knowledge.writing import write_premise
 from xshell.plain import questions, words
-from xshell.shell import plain_views, views
-from xshell.shell.command import commands, named, spoken_names
-from xshell.shell.results import Notice, Result, Text
+from xshell.shell import views
+from xshell.shell.command import local_names, named
+from xshell.shell.results import BLANK, Notice, Result, Text
 from xshell.shell.session import Session
 from xshell.text import did_you_mean, numeral
 
@@ -50,8 +50,8 @@ def converse(session: Session, until_settled: bool = False) -> None:
                 if not frontend.is_interactive:
                     raise
                 frontend.show(Text(_("Cancelled. Ctrl-D or `quit` leaves."), "faint"))
-            except (EOFError, Leave) as ending:
-                if not (frontend.is_interactive or isinstance(ending, Leave)):
+            except (EOFError, Leave) as end:
+                if not (frontend.is_interactive or isinstance(end, Leave)):
                     perform(session, _script_ending(session))
                     return
                 with suppress(KeyboardInterrupt):
@@ -62,22 +62,28 @@ def converse(session: Session, until_settled: bool = False) -> None:
 def _script_ending(session: Session) -> Iterator[Result]:
     """Report an unfinished consultation and unsaved edits, when a script ends."""
     if pending(session):
-        yield from [Text(""), Text(_("The input ended before the consultation did.")), *outcome(session)]
+        yield from [BLANK, Text(_("The input ended before the consultation did.")), *outcome(session)]
     if session.has_unsaved_edits:
         yield Notice(_("The edits to {name} were not saved.", name=session.name))
 
 
 def question(session: Session, ask: Ask) -> Iterator[Result]:
-    return (plain_views.question if session.is_plain else views.question)(session.consultation, ask)
+    return views.question(session.consultation, ask, session.is_plain)
 
 
 def outcome(session: Session) -> Iterator[Result]:
-    from xshell.shell import conclusions  # not needed for the first question
+    from xshell.shell.conclusions import ending  # not needed for the first question
 
-    return (conclusions.plain if session.is_plain else conclusions.expert)(session.consultation)
+    return ending(session.consultation, session.is_plain)
 
 
-def _message(session: Session, error: XshellError) -> str:
+def _message(session: Session, error: XshellError | MemoryError) -> str:
+    if isinstance(error, OptionError):  # the API names the keyword, and a command the flag
+        from xshell.learning.options import OPTIONS
+
+        return str(error.spelled(OPTIONS[error.option].flag))
+    if isinstance(error, MemoryError):
+        return _(NO_MEMORY)
     return error.mend if session.is_plain and isinstance(error, BadAnswer) else str(error)
 
 
@@ -86,16 +92,8 @@ def perform(session: Session, results: Iterable[Result]) -> bool:
     try:
         for result in results:
             session.frontend.show(result)
-    except OptionError as error:
-        from xshell.learning.options import OPTIONS
-
-        session.frontend.show(Notice(str(error.spelled(OPTIONS[error.option].flag)), is_error=True))
-        return False
-    except XshellError as error:
+    except (XshellError, MemoryError) as error:
         session.frontend.show(Notice(_message(session, error), is_error=True))
-        return False
-    except MemoryError:
-        session.frontend.show(Notice(_(NO_MEMORY), is_error=True))
         return False
     return True
 
@@ -118,12 +116,12 @@ def announcement(session: Session) -> Iterator[Result]:
         way = _("Type statements, such as `{example}`; see `help language`.", example=example)
         yield Text(_("Nothing is concluded yet.") + " " + way, "faint")
         return
-    if session.shows_figures and consultation.answers:
+    if session.shows_trace and consultation.answers:
         yield from views.trace(consultation)
     ask = consultation.question
     if ask and consultation.answers and session.is_tracing is not False:
-        yield from plain_views.passages(questions.leaders(consultation), "faint", indent=2)
-    yield Text("")
+        yield from views.passages(questions.leaders(consultation), "faint", indent=2)
+    yield BLANK
     if ask:
         yield from question(session, ask)
         return
@@ -131,19 +129,13 @@ def announcement(session: Session) -> Iterator[Result]:
     if session.is_plain:
         more = _("`continue` goes on to the other results.") if consultation.can_go_on else ""
         steps = _("Type `how` for the reasons, `what-if` for what would change this, `back` or `restart`.")
-        yield from [Text(""), Text(f"{steps} {more}".strip(), "faint")]
-    elif consultation.can_go_on:
-        yield Text(
-            _(
-                "{tally}. Next: how, why-not, continue, back, restart or help.",
-                tally=views.tally(consultation),
-            ),
-            "faint",
-        )
+        yield from [BLANK, Text(f"{steps} {more}".strip(), "faint")]
     else:
-        yield Text(
-            _("{tally}. Next: how, why-not, back, restart or help.", tally=views.tally(consultation)), "faint"
+        with_more = N_("{tally}. Next: how, why-not, continue, back, restart or help.")
+        steps = (
+            with_more if consultation.can_go_on else N_("{tally}. Next: how, why-not, back, restart or help.")
         )
+        yield Text(_(steps, tally=views.tally(consultation)), "faint")
 
 
 def enter(session: Session, line: str) -> Iterator[Result]:
@@ -156,7 +148,7 @@ def enter(session: Session, line: str) -> Iterator[Result]:
     elif line.startswith(":"):
         yield from _dispatch(session, line[1:].strip(), None)
     elif _volunteers(session, line):
-        yield from commands()["answer"].run(session, line)
+        yield from answer_by_name(session, line)
     else:
         yield from _dispatch(session, line, ask)
 
@@ -195,11 +187,17 @@ def _dispatch(session: Session, line: str, ask: Ask | None) -> Iterator[Result]:
         asking = pending(session)
         yield from command.run(session, rest if trimmed(rest) else "")
         if asking and pending(session) and not session.must_announce:
-            yield from [Text(""), *question(session, asking)]
+            yield from [BLANK, *question(session, asking)]
     elif "=" in line:
-        yield from commands()["answer"].run(session, line)
+        yield from answer_by_name(session, line)
+    elif ask:
+        try:
+            yield from take_answer(session, ask, line)
+        except XshellError as error:
+            yield Notice(_message(session, error) + _near_command(ask, line, word), is_error=True)
+            yield from question(session, ask)
     else:
-        yield from _answer(session, ask, line, word)
+        raise _unknown_command(session, word)
 
 
 def _is_statement(line: str) -> bool:
@@ -233,23 +231,14 @@ def _rest_of_rule(session: Session, first: str) -> list[str]:
     return lines
 
 
-def _answer(session: Session, ask: Ask | None, line: str, word: str) -> Iterator[Result]:
-    if ask is None:
-        hint = (
-            did_you_mean(word, [*spoken_names(), *STATEMENTS])
-            if len(word) > 2 and fold(word) not in YES | NO
-            else ""
-        )
-        way = _("`restart` starts again; `help` lists the rest.")
-        way = way if session.is_consulting else _("`consult` starts the questions; `help` lists the rest.")
-        raise XshellError(
-            _("{word} is not a command, and no question is waiting.", word=word) + (hint or f" {way}")
-        )
-    try:
-        yield from take_answer(session, ask, line)
-    except XshellError as error:
-        yield Notice(f"{_message(session, error)}{_near_command(ask, line, word)}", is_error=True)
-        yield from question(session, ask)
+def _unknown_command(session: Session, word: str) -> XshellError:
+    way = _("`restart` starts again; `help` lists the rest.")
+    hint = " " + (
+        way if session.is_consulting else _("`consult` starts the questions; `help` lists the rest.")
+    )
+    if len(word) > 2 and fold(word) not in YES | NO:
+        hint = did_you_mean(word, [*local_names(), *STATEMENTS]) or hint
+    return XshellError(_("{word} is not a command, and no question is waiting.", word=word) + hint)
 
 
 def _near_command(ask: Ask, line: str, word: str) -> str:
@@ -259,25 +248,21 @@ def _near_command(ask: Ask, line: str, word: str) -> str:
     values = [_("yes"), _("no"), "unknown", *GRADES] if ask.kind is Kind.YESNO else ask.options
     if len(word) < 3 or get_close_matches(line.casefold()[:100], [value.casefold() for value in values]):
         return ""
-    alike = [name for name in spoken_names() if name[0] == fold(word)[0] and abs(len(name) - len(word)) < 2]
-    return "".join(
-        " " + _("Did you mean the command {name}?", name=name)
-        for name in get_close_matches(fold(word), alike, n=1)
-    )
+    alike = [name for name in local_names() if name[0] == fold(word)[0] and abs(len(name) - len(word)) < 2]
+    nearest = get_close_matches(fold(word), alike, n=1)
+    return " " + _("Did you mean the command {name}?", name=nearest[0]) if nearest else ""
 
 
 def _add_statements(session: Session, lines: list[str]) -> Iterator[Result]:
     text = "\n".join(lines)
     if Tokens.of_line(text.lstrip().partition("\n")[0]).peek() in (*CONTINUATIONS, "else"):
         kb, number = continued(session.kb, (session.earlier or [session.version])[-1].kb, text)
-        session.revise(kb)
-        yield Text(_("Added to rule {number}. `undo` takes it back.", number=number), "hint")
-        return
-    kb, has_replaced = tell(session.kb, text)
+        done = _("Added to rule {number}. `undo` takes it back.", number=number)
+    else:
+        kb, has_replaced = tell(session.kb, text)
+        done = _("Replaced. `undo` takes it back.") if has_replaced else _("Added. `undo` takes it back.")
     session.revise(kb)
-    yield Text(
-        _("Replaced. `undo` takes it back.") if has_replaced else _("Added. `undo` takes it back."), "hint"
-    )
+    yield Text(done, "hint")
 
 
 def _rows(session: Session, head: str) -> list[str]:
@@ -285,12 +270,9 @@ def _rows(session: Session, head: str) -> list[str]:
     frontend, rows = session.frontend, []
     if frontend.is_interactive:
         tell(session.kb, head)  # a wrong first line is refused before the rest is typed
-        is_score = fold(head).startswith("score")
-        form = (
-            "Points, then their condition, as in `2 age >= 65`"
-            if is_score
-            else "One weight a line, as in `+2.8 feathers`"
-        )
+        form = "One weight a line, as in `+2.8 feathers`"
+        if fold(head).startswith("score"):
+            form = "Points, then their condition, as in `2 age >= 65`"
         frontend.show(Text(f"{form} or `-1 bias`. An empty line ends it.", "faint"))
     with suppress(EOFError):
         while (line := frontend.ask("… ")).strip():
@@ -311,6 +293,19 @@ def _rows(session: Session, head: str) -> list[str]:
     return rows
 
 
+def answer_by_name(session: Session, text: str) -> Iterator[Result]:
+    """Take `NAME VALUE` or `NAME = VALUE`."""
+    name, value = name_and_value(text)
+    hint = _("Give a name and a value, as in `answer wings yes`.")
+    if not name and not value:
+        raise XshellError(hint)
+    ask = session.consultation.input(name)
+    if not value:
+        takes = _("{name} takes {choices}.", name=ask.name, choices=views.choices(session.consultation, ask))
+        raise XshellError(f"{hint} {takes}")
+    yield from take_answer(session, ask, value)
+
+
 def take_answer(session: Session, ask: Ask, text: str) -> Iterator[Result]:
     """Record an answer and echo it, asking first if it is out of range or needs the fuzzy backend."""
     kb, confirm = session.kb, session.frontend.confirm
@@ -326,34 +321,29 @@ def take_answer(session: Session, ask: Ask, text: str) -> Iterator[Result]:
         session.consultation = session.consultation.carried_to(kb, "fuzzy")
         answer = session.consultation.read(ask, text)
     if is_out_of_range(ask, answer):
-        warning = outside(kb, ask, answer, session.is_plain)
+        warning = range_warning(kb, ask, answer, session.is_plain)
         if not confirm(warning + " " + _("Use it anyway?")):
             raise XshellError(warning + " " + _("It is not used."))
     guard = ask.guard if ask != session.consultation.question else None
     session.consultation.answer(answer, ask.name)
-    session.moved()
+    session.consult()
     if session.is_plain:
         echo = _("Noted – {answer}", answer=words.said(kb, ask.name, answer))
         echo = _("{answer} (it counts only if the question applies)", answer=echo) if guard else echo
     else:
-        echo = _("{subject}: {value}", subject=ask.name, value=views.answer_text(kb, ask.name, answer))
-        echo = (
-            _("{answer} (it counts only if {guard})", answer=echo, guard=localised(write_premise(guard)))
-            if guard
-            else echo
-        )
+        echo = ask.name + _(": ") + views.answer_text(kb, ask.name, answer)
+        if guard:
+            echo = _(
+                "{answer} (it counts only if {guard})", answer=echo, guard=localised(write_premise(guard))
+            )
     yield Text(echo, "faint", indent=2)
 
 
-def outside(kb: KnowledgeBase, ask: Ask, answer: Answer, is_plain: bool = False) -> str:
+def range_warning(kb: KnowledgeBase, ask: Ask, answer: Answer, is_plain: bool = False) -> str:
     low, high = map(numeral, ask.range or ())
-    text = views.answer_text(kb, ask.name, answer)
+    text, name = views.answer_text(kb, ask.name, answer), ask.name
     if is_plain:
         return _("{text} is outside the usual range, {low} to {high}.", text=text, low=low, high=high)
     return _(
-        "{text} is outside the range of {name}, {low} to {high}.",
-        text=text,
-        name=ask.name,
-        low=low,
-        high=high,
+        "{text} is outside the range of {name}, {low} to {high}.", text=text, name=name, low=low, high=high
     )

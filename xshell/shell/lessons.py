@@ -2,29 +2,28 @@
 
 from collections import deque
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from xshell.errors import XshellError
-from xshell.files import BUNDLED, is_bundled, read_text
+from xshell.files import BUNDLED, read_text
 from xshell.i18n import _, current_language
 from xshell.knowledge.grammar import STATEMENTS
 from xshell.knowledge.spelling import fold
 from xshell.progress import Watcher
-from xshell.shell import exercises, tally
 from xshell.shell.command import named
 from xshell.shell.dialogue import announcement, enter, perform
-from xshell.shell.exercises import Exercise
-from xshell.shell.frontend import Files, Frontend, yes_or_no
-from xshell.shell.results import Code, Grid, Notice, Result, Text
+from xshell.shell.exercises import EXERCISE, TALLY, Exercise, exercise_of, tally_of
+from xshell.shell.frontend import Files, Frontend
+from xshell.shell.results import BLANK, Code, Grid, Notice, Result, Text
 from xshell.shell.session import Session
 from xshell.text import did_you_mean
 
 SUFFIX = ".lesson"
 MAX_FILE_MB = 1
-FORBIDDEN = ("edit", "lesson")  # to a lesson, which may come from anyone
+FORBIDDEN = ("edit", "lesson")  # commands that a lesson may not run, since it may come from anyone
 
 
 class Line(NamedTuple):
@@ -68,8 +67,8 @@ def find_lesson(name: str, files: Files) -> Path:
     for number, (known, path) in enumerate(shipped.items(), 1):
         if name.casefold() in (str(number), known):
             return path
-    mend = did_you_mean(name, shipped) or f" {_('`lesson` lists them.')}"
-    raise XshellError(_("There is no lesson {name}.", name=name) + mend)
+    hint = did_you_mean(name, shipped) or f" {_('`lesson` lists them.')}"
+    raise XshellError(_("There is no lesson {name}.", name=name) + hint)
 
 
 def read_lesson(path: Path, encoding: str | None = None) -> Lesson:
@@ -92,7 +91,7 @@ def read_lesson(path: Path, encoding: str | None = None) -> Lesson:
 
 def _stage(path: Path, heading: str, lines: list[Line]) -> Stage:
     for place, line in enumerate(lines):
-        if _mark(line) == ">" and _first_word(_typed(line).text) == exercises.KEYWORD:
+        if _mark(line) == ">" and _first_word(_typed(line).text) == EXERCISE:
             if any(later.text for later in lines[place + 1 :]):
                 raise XshellError(
                     f"{path}, line {line.number}: An exercise ends its step. Add a `## Heading`."
@@ -120,16 +119,13 @@ def _parts(lines: list[Line]) -> Iterator[Text | Code | Typed]:
         if mark == ">":
             yield list(map(_typed, run))
         elif mark == "code":
-            yield Code(tuple(line.text.expandtabs(4) for line in run))
+            yield Code([line.text.expandtabs(4) for line in run])
         elif mark:
             yield Text(" ".join(line.text.strip() for line in run))
 
 
-class Script:
+class Script(Frontend):
     """The front end of a lesson's own commands. It reads the lesson's lines, and shows each as if typed."""
-
-    is_interactive = False
-    is_screen = True
 
     def __init__(self, lesson: Lesson, audience: Frontend) -> None:
         self.audience = audience
@@ -161,17 +157,8 @@ class Script:
     def unread(self, line: str) -> None:
         self.waiting.appendleft(self.line)
 
-    def confirm(self, question: str, is_final: bool = False) -> bool:
-        return yes_or_no(self, question, is_final)
-
     def progress(self) -> AbstractContextManager[Watcher]:
         return self.audience.progress()
-
-    def edit(self, path: Path) -> None:
-        raise XshellError(self.files.refusal)
-
-    def for_dialogue(self, session: Session) -> "Script":
-        return self
 
 
 class Scratch(Session):
@@ -188,8 +175,7 @@ class Scratch(Session):
 
     def mirror(self, other: Session) -> None:
         """Become an independent copy of another session, without its file."""
-        is_shipped = other.path is not None and is_bundled(other.path)
-        self.version = other.version if is_shipped else other.version._replace(path=None)
+        self.version = other.version if other.bundled_name else other.version._replace(path=None)
         self.earlier = [self.version._replace(kb=version.kb) for version in other.earlier]
         self.consultation, self.trained = other.consultation.supposing({}), other.trained
         self.is_tracing, self.is_consulting = other.is_tracing, other.is_consulting
@@ -221,60 +207,50 @@ class Player:
             self._play_next()
         script.is_seen = True
         if number:
-            place = f"{number}/{self.lesson.steps}  {self.lesson.stages[number].heading}"
-            for line in (Text(""), Text(place, "good")):
-                audience.show(line, wrap=True)
+            audience.show(BLANK, wrap=True)
+            audience.show(
+                Text(f"{number}/{self.lesson.steps}  {self.lesson.stages[number].heading}", "good"), wrap=True
+            )
         if number == len(self.played):
             self._play_next()
         else:
-            for part in self.played[number].parts:
-                for result in (Text(""), *(part if isinstance(part, list) else [part])) if part else ():
+            for part in filter(None, self.played[number].parts):
+                for result in [BLANK, *(part if isinstance(part, list) else [part])]:
                     audience.show(result, wrap=True)
         return self.played[number]
 
     def _play_next(self) -> None:
-        stage = self.lesson.stages[len(self.played)]
-        parts = [self._play_part(part) for part in stage.parts]
-        exercise = stage.exercise and self._pose(stage.exercise)
-        after = Scratch(self.script)
+        stage, script = self.lesson.stages[len(self.played)], self.script
+        try:
+            parts = [self._play_part(part) for part in stage.parts]
+            script.line = stage.exercise or script.line
+            exercise = stage.exercise and exercise_of(self.session, stage.exercise.text)
+        except (XshellError, EOFError) as error:
+            cause = str(error) or "This command asks for more lines than follow it."
+            raise XshellError(f"{self.lesson.path}, line {script.line.number}: {cause}") from error
+        after = Scratch(script)
         after.mirror(self.session)
         self.played.append(Played(parts, exercise, after))
 
     def _play_part(self, part: Text | Code | Typed) -> Text | Code | list[Result]:
-        self.script.show(Text(""))
-        self.script.shown = []
+        self.script.show(BLANK)
         if not isinstance(part, list):
             self.script.show(part)
             return part
+        self.script.shown = []
         self.script.waiting += part
-        with self._placed():
-            while self.script.waiting:
-                if _first_word(self.script.waiting[0].text) == tally.KEYWORD:
-                    self.tally = tally.tallied(self.session, self.script.ask(), self.tally)
-                    self.script.show(self.tally)
-                else:
-                    self._type_line()
-        shown, self.script.shown = self.script.shown, []
-        return shown
-
-    def _pose(self, line: Line) -> Exercise:
-        self.script.line = line
-        with self._placed():
-            return exercises.posed(self.session, line.text)
-
-    @contextmanager
-    def _placed(self) -> Iterator[None]:
-        """Give an error the line that caused it."""
-        try:
-            yield
-        except (XshellError, EOFError) as error:
-            cause = str(error) or "This command asks for more lines than follow it."
-            raise XshellError(f"{self.lesson.path}, line {self.script.line.number}: {cause}") from error
+        while self.script.waiting:
+            self._type_line()
+        return [*self.script.shown]
 
     def _type_line(self) -> None:
         """The first question is shown only when it is about to be answered: `load` may be for a plot."""
-        word = _first_word(self.script.waiting[0].text.removeprefix(":"))
-        session, command = self.session, named(word)
+        session, text = self.session, self.script.waiting[0].text
+        if _first_word(text) == TALLY:
+            self.tally = tally_of(session, self.script.ask(), self.tally)
+            self.script.show(self.tally)
+            return
+        command = named(word := _first_word(text.removeprefix(":")))
         if word and not command and fold(word) not in STATEMENTS:
             perform(session, announcement(session))
         line = self.script.ask()

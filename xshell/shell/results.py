@@ -1,5 +1,7 @@
 """What commands yield. Every string in a result is plain text, never markup."""
 
+import json
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from xshell.findings import Section
@@ -34,15 +36,15 @@ class Notice(NamedTuple):
 class Code(NamedTuple):
     """Lines of the language or commands, which are never broken."""
 
-    lines: tuple[str, ...]
+    lines: Sequence[str]
     indent: int = 0
 
 
 class Grid(NamedTuple):
     """A table. Where it is too wide, it is split into several, each with the first column."""
 
-    columns: tuple[str, ...]
-    rows: tuple[tuple[str, ...], ...]
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
 
 
 class Gauge(NamedTuple):
@@ -73,13 +75,20 @@ class Data(NamedTuple):
 
 
 Result = Text | Item | Notice | Code | Grid | Gauges | Plot | Section | Data
+BLANK = Text("")
 
 
-def parts(step: Section) -> list[Result]:
-    table = [Grid(step.columns, step.rows)] if step.rows else []
-    lines = [Code(step.lines, indent=2)] if step.lines else []
-    return [Text(step.heading, "heading" if table or lines else "plain"), *table, *lines]
+def json_line(value: object) -> Data:
+    return Data(json.dumps(value) + "\n")
 
 
-def section(heading: str, *results: Result) -> list[Result]:
-    return [Text(""), Text(heading, "heading"), *results]
+def parts(section: Section) -> list[Result]:
+    """A section as its heading, its table and its lines."""
+    table = [Grid(section.columns, section.rows)] if section.rows else []
+    lines = [Code(section.lines, indent=2)] if section.lines else []
+    return [Text(section.heading, "heading" if table or lines else "plain"), *table, *lines]
+
+
+def headed(heading: str, *results: Result) -> list[Result]:
+    """Results under a blank line and a heading."""
+    return [BLANK, Text(heading, "heading"), *results]

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from xshell import engines as backends
+from xshell import engines
 from xshell.consultation import Consultation
 from xshell.errors import XshellError
 from xshell.files import as_kb_file, is_bundled, locate, refuse_unwritable, write_file
@@ -19,7 +19,6 @@ from xshell.text import listed
 
 if TYPE_CHECKING:
     from xshell.learning.teach.teach import Lesson
-    from xshell.shell.commands.edit import Draft
 
 T = TypeVar("T")
 
@@ -41,13 +40,13 @@ class Session:
         self.earlier: list[Version] = []  # for `undo`
         self.consultation = Consultation(self.kb)
         self.trained: Trained | None = None  # the last training, for its charts
-        self.draft: Draft | None = None  # of the last `edit`
+        self.drafts: dict[str, Path] = {}  # files whose edits were not loaded, by their original text
         # What the user chose. With None, the knowledge base's style and language decide.
         self.is_tracing: bool | None = None
         self.wants_plain: bool | None = None
         self.wanted_language: str | None = None
         self.is_consulting = True  # off while editing, so that questions do not interrupt
-        self.must_announce = False  # whether the dialogue has moved since it was last shown
+        self.must_announce = False  # whether the consultation has changed since it was last shown
         self.has_failed = False  # for the exit status of a command that otherwise ran to its end
 
     @property
@@ -59,17 +58,20 @@ class Session:
         return self.version.path
 
     @property
+    def bundled_name(self) -> str:
+        """Empty unless the knowledge base is a bundled one."""
+        return self.path.stem if self.path and is_bundled(self.path) else ""
+
+    @property
     def name(self) -> str:
-        if self.path is None:
-            return self.kb.title or "the new knowledge base"
-        return self.path.stem if is_bundled(self.path) else str(self.path)
+        return self.bundled_name or str(self.path or self.kb.title or "the new knowledge base")
 
     @property
     def is_plain(self) -> bool:
         return self.kb.settings.get("style") == "plain" if self.wants_plain is None else self.wants_plain
 
     @property
-    def shows_figures(self) -> bool:
+    def shows_trace(self) -> bool:
         return not self.is_plain if self.is_tracing is None else self.is_tracing
 
     @property
@@ -85,10 +87,10 @@ class Session:
     def notify(self, notice: str) -> None:
         self.frontend.show(Notice(notice))
 
-    def watched(self, work: Callable[..., T]) -> T:
-        """The result of a long function of the API, whose progress and notices are shown meanwhile."""
+    def watched(self, work: Callable[..., T], /, *args: Any, **keywords: Any) -> T:
+        """Call a long function of the API, and show its progress and notices meanwhile."""
         with self.frontend.progress() as watch:
-            return work(watch=watch, notify=self.notify)
+            return work(*args, watch=watch, notify=self.notify, **keywords)
 
     def may_drop_edits(self) -> bool:
         question = _("The edits to {name} are not saved. Drop them?", name=self.name)
@@ -96,7 +98,11 @@ class Session:
 
     def load(self, name: str, encoding: str | None = None) -> None:
         source = self.frontend.files.source(name, ".kb")
-        self.open(backends.load(source, encoding), locate(source, ".kb"))
+        self.open(engines.load(source, encoding), locate(source, ".kb"))
+
+    def read_kb(self, name: str) -> KnowledgeBase:
+        """Another knowledge base, which does not replace the loaded one."""
+        return engines.load(self.frontend.files.source(name, ".kb"))
 
     def table(self, name: str) -> str:
         """The name or path under which to read a table of cases."""
@@ -110,12 +116,9 @@ class Session:
         self.version, self.earlier = Version(kb, path, kb), []
         self.consult(consultation)
 
-    def consult(self, consultation: Consultation) -> None:
-        self.consultation = consultation
-        self.moved()
-
-    def moved(self) -> None:
-        """Mark the consultation as changed, so that the dialogue shows where it stands."""
+    def consult(self, consultation: Consultation | None = None) -> None:
+        """Have the dialogue show where the consultation, or a new one, now stands."""
+        self.consultation = consultation or self.consultation
         self.is_consulting = self.must_announce = True
 
     def revise(self, kb: KnowledgeBase) -> None:
@@ -143,23 +146,28 @@ class Session:
         if lost := [name for name in answered if name not in kept]:
             self.notify(_("The answers to {names} no longer fit, and are dropped.", names=listed(lost)))
 
-    def writable(self, name: str | os.PathLike[str], force: bool = False) -> Path:
-        """The path to write to, once it is clear that no file will be lost. Ask before any long work."""
+    def writable(self, name: str, force: bool, *suffixes: str) -> Path:
+        """The path to write to, once it is clear that no file will be lost. Call it before any long work.
+
+        If `suffixes` are given, the name must end in one of them. A name with none gets the first.
+        """
         path = self.frontend.files.target(name)
-        refuse_unwritable(path)
+        if suffixes and not path.suffix and not os.path.isdir(path):
+            path = Path(f"{path}{suffixes[0]}")
         if os.path.isdir(path):
             raise XshellError(_("{path} is a folder.", path=path))
+        if suffixes and path.suffix.lower() not in suffixes:
+            right = listed(suffixes, "or")
+            raise XshellError(_("The name must end in {right}, not {wrong}.", right=right, wrong=path.suffix))
+        refuse_unwritable(path)
         if not os.path.isdir(path.parent):
             raise XshellError(_("{path} is in a folder that does not exist.", path=path))
         question = _("Replace {path}?", path=path)
-        if os.path.exists(path) and not force and not self.frontend.confirm(question, is_final=True):
-            raise XshellError(
-                _(
-                    "{path} exists, and is left as it is. Use --force to replace it, or another name.",
-                    path=path,
-                )
-            )
-        return path
+        if force or not os.path.exists(path) or self.frontend.confirm(question, is_final=True):
+            return path
+        raise XshellError(
+            _("{path} exists, and is left as it is. Use --force to replace it, or another name.", path=path)
+        )
 
     def save(self, path: Path) -> None:
         """Write the knowledge base to a path that `writable` gave, which becomes its file."""

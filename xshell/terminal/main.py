@@ -23,7 +23,9 @@ FIRST_KNOWLEDGE_BASE = "flying-objects"
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(name for name, command in commands().items() if not command.prompt_only)
+        return sorted(
+            name for name, command in commands().items() if not (command.prompt_only or command.rest)
+        )
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         command = named(cmd_name)
@@ -31,7 +33,7 @@ class Commands(click.Group):
             hint = " Put one before the file: `consult` for a knowledge base, or `learn` for a table."
             hint = hint if os.path.isfile(cmd_name) else did_you_mean(cmd_name, self.list_commands(ctx))
             ctx.fail(f"There is no command {cmd_name}.{hint}")
-        if command and command.prompt_only:
+        if command and (command.prompt_only or command.rest):
             ctx.fail(f"{command.name} works at the prompt, which `xshell consult KB` opens.")
         return _on_command_line(command) if command else None
 
@@ -55,27 +57,20 @@ def cli(context: click.Context) -> None:
 def _on_command_line(command: Command) -> click.Command:
     def results(session: Session, params: dict[str, Any]) -> Iterator[Result]:
         if command.on_kb:
-            encoding = params.pop("kb_encoding", None)
-            session.load(params.pop("kb"), encoding)
+            session.load(params.pop("kb"), params.pop("kb_encoding", None))
         yield from command.handler(session, **params)
 
     def run(**params: Any) -> None:
         session = Session(Terminal(params.get("as_json", False)))
-        if not perform(session, results(session, params)) or session.has_failed:
+        if not perform(session, results(session, params)) or (session.has_failed and not session.in_dialogue):
             raise click.exceptions.Exit(1)
 
-    params = list(command.params)
-    if command.on_kb:
-        params = [click.Argument(["kb"]), *params]
-        if all(param.name != "encoding" for param in params):
-            params.append(
-                click.Option(
-                    ["--encoding", "kb_encoding"], metavar="NAME", help="KB's encoding, if it is misread."
-                )
-            )
-    return click.Command(
-        command.name, callback=run, params=params, help=command.help, short_help=command.summary
-    )
+    params = [click.Argument(["kb"]), *command.params] if command.on_kb else [*command.params]
+    if command.on_kb and all(param.name != "encoding" for param in params):
+        about = "KB's encoding, if it is misread."
+        params.append(click.Option(["--encoding", "kb_encoding"], metavar="NAME", help=about))
+    text = "\n\n".join(command.paragraphs)
+    return click.Command(command.name, callback=run, params=params, help=text, short_help=command.summary)
 
 
 class Stopped(BaseException):
@@ -119,7 +114,7 @@ def _prepare_streams() -> None:
 
 
 def _leave(message: str, status: int) -> NoReturn:
-    """Ends with one line. Output that could not be written is given up, or Python would try it again."""
+    """Exit with one line. Output that could not be written is dropped, or Python would try it again."""
     with suppress(OSError):
         sys.stderr.write(message and f"{printable(message)}\n")
         sys.stderr.flush()

@@ -15,7 +15,9 @@ from xshell.knowledge.french import localised
 from xshell.knowledge.grammar import KEYWORDS, STATEMENTS
 from xshell.knowledge.spelling import fold, spelled
 from xshell.knowledge.statements import LANGUAGES, STYLES, UNSURE, Kind, Variable
-from xshell.shell.command import Command, named, spoken_names
+from xshell.plain.words import values
+from xshell.shell import views
+from xshell.shell.command import Command, local_names, named
 from xshell.shell.session import Session
 from xshell.text import printable
 
@@ -31,16 +33,12 @@ def prompter(session: Session) -> Callable[[str], str]:
 
 
 def status(session: Session) -> str:
-    name = session.path.stem if session.path else session.name
-    backend = _("fuzzy") if session.consultation.engine.takes_grades else _("neural")
+    name = (session.path.stem if session.path else session.name)[:18]
     unsaved = " " + _("(unsaved)") if session.has_unsaved_edits else ""
-    answered = _(
-        "{answered} of {total} answered",
-        answered=len(session.consultation.answers),
-        total=len(session.kb.inputs),
-    )
+    count, total = len(session.consultation.answers), len(session.kb.inputs)
+    answered = _("{answered} of {total} answered", answered=count, total=total)
     keys = _("Tab, help, Ctrl-D")
-    return printable(f" {name[:18]}{unsaved} | {backend} | {answered} | {keys}")
+    return printable(f" {name}{unsaved} | {views.backend(session.consultation)} | {answered} | {keys}")
 
 
 class Words(Completer):
@@ -63,17 +61,8 @@ class Words(Completer):
         kb = self.session.kb
         if not before:
             ask = self.session.consultation.question if self.session.is_consulting else None
-            others = (
-                [
-                    *spoken_names(),
-                    *STATEMENTS,
-                    localised("if"),
-                    localised("ELSE IF"),
-                    *map(spelled, kb.inputs),
-                ]
-                if word or not ask
-                else []
-            )
+            keywords = [*local_names(), *STATEMENTS, localised("if"), localised("ELSE IF")]
+            others = [*keywords, *map(spelled, kb.inputs)] if word or not ask else []
             return [*(_values(kb, ask) if ask else []), *others]
         if command and (options := _option_words(command, before[-1], word)):
             return options
@@ -81,63 +70,47 @@ class Words(Completer):
         variable = next((v for name, v in kb.variables.items() if fold(name) == fold(subject)), None)
         if variable and (command or len(before) == 1 or fold(before[-1]) in _BEFORE_VALUE):
             return map(spelled, _values(kb, variable))
-        if command:
-            return _words(kb, command)
-        return _statement_words(kb, fold(before[0]))
+        return _command_words(kb, command) if command else _statement_words(kb, fold(before[0]))
 
 
 def _statement_words(kb: KnowledgeBase, keyword: str) -> Iterable[str]:
-    names = [*map(spelled, kb.variables)]
-    match keyword:
-        case "style":
-            return STYLES
-        case "language":
-            return LANGUAGES
-        case "goal":
-            return map(spelled, kb.conclusions)
-        case "let":
-            return [
-                *(spelled(name) for name, v in kb.variables.items() if v.range),
-                *(f"{f}(" for f in FUNCTIONS),
-            ]
-        case "advice":
-            return [*names, "is", "otherwise", UNSURE]
-    return [
-        *names,
-        *map(localised, ["IF", "AND", "OR", "NOT", "THEN", "is"]),
-        *(word for word in KEYWORDS if "else" not in word),
-    ]
+    names, numbers = [*map(spelled, kb.variables)], [spelled(n) for n, v in kb.variables.items() if v.range]
+    words: dict[str, Iterable[str]] = {
+        "style": STYLES,
+        "language": LANGUAGES,
+        "goal": map(spelled, kb.conclusions),
+        "let": [*numbers, *(f"{function}(" for function in FUNCTIONS)],
+        "advice": [*names, "is", "otherwise", UNSURE],
+    }
+    operators = map(localised, ["IF", "AND", "OR", "NOT", "THEN", "is"])
+    return words.get(keyword, [*names, *operators, *(word for word in KEYWORDS if "else" not in word)])
 
 
 def _option_words(command: Command, previous: str, word: str) -> list[str]:
-    options = [param for param in command.params if isinstance(param, click.Option)]
+    """A command's flags; or the choices of the flag just typed, or else of its arguments."""
     if word.startswith("-"):
-        return [spelling for option in options for spelling in option.opts]
-    given = [p for p in command.params if previous in p.opts] or [
-        p for p in command.params if p not in options
+        return [flag for option in command.options for flag in option.opts]
+    arguments: list[click.Parameter] = [
+        param for param in command.params if isinstance(param, click.Argument)
     ]
-    return [str(choice) for p in given if isinstance(p.type, click.Choice) for choice in p.type.choices]
+    params = [p for p in command.params if previous in p.opts] or arguments
+    return [str(choice) for p in params if isinstance(p.type, click.Choice) for choice in p.type.choices]
 
 
-def _values(kb: KnowledgeBase, variable: Variable) -> list[str]:
-    if variable.kind is Kind.YESNO:
-        return [_("yes"), _("no"), _("unknown")]
-    return [*variable.options, *(fuzzy_set.label for fuzzy_set in kb.sets.get(variable.name, []))]
+def _values(kb: KnowledgeBase, variable: Variable) -> Iterable[str]:
+    return [_("yes"), _("no"), _("unknown")] if variable.kind is Kind.YESNO else values(kb, variable.name)
 
 
-def _words(kb: KnowledgeBase, command: Command) -> Iterable[str]:
+def _command_words(kb: KnowledgeBase, command: Command) -> Iterable[str]:
+    if callable(command.completes):
+        return command.completes()
     concluded = [*kb.conclusions, *kb.intermediates, *(o for c in kb.conclusions.values() for o in c.options)]
-    match command.completes:
-        case "inputs":
-            return map(spelled, kb.inputs)
-        case "conclusions":
-            return map(spelled, concluded)
-        case "names":
-            return map(spelled, [*kb.inputs, *concluded])
-        case "commands":
-            return [*spoken_names(), "language", *STATEMENTS, *map(spelled, kb.inputs)]
-        case "bases":
-            return bundled(".kb")
-        case "tables":
-            return bundled(".csv")
-    return command.completes() if callable(command.completes) else []
+    words: dict[str, Iterable[str]] = {
+        "inputs": map(spelled, kb.inputs),
+        "conclusions": map(spelled, concluded),
+        "names": map(spelled, [*kb.inputs, *concluded]),
+        "commands": [*local_names(), "language", *STATEMENTS, *map(spelled, kb.inputs)],
+        "bases": bundled(".kb"),
+        "tables": bundled(".csv"),
+    }
+    return words.get(command.completes, ())

@@ -1,11 +1,11 @@
 """Drawing results on a terminal or into a pipe."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text as Styled
 
@@ -30,61 +30,76 @@ class Drawing(NamedTuple):
 
 
 Drawn = Result | Drawing
+Line = Styled | str  # a bare string is written without rich, which is ten times as fast
 
 
-def render(result: Drawn, console: Console) -> None:
+def render(result: Drawn, console: Console, wrap: bool = False) -> None:
+    """In a pipe a paragraph stays on one line, so that it can be searched, unless `wrap` is given."""
+    if isinstance(result, Data):
+        console.file.write(result.text)
+        return
+    for line in lines(result, console, wrap or console.is_terminal):
+        write(line, console)
+    console.file.flush()
+
+
+def write(line: Line, console: Console) -> None:
+    if isinstance(line, Styled) and console.is_terminal:
+        console.print(line, soft_wrap=True)
+    else:
+        console.file.write(f"{line}\n")
+
+
+def lines(result: Drawn, console: Console, wrap: bool) -> Iterator[Line]:
+    """A result laid out to the console's width."""
+    width = console.width if wrap else None
     match result:
         case Text(text, tone, indent):
-            _paragraph(text, STYLES[tone], indent, console)
+            yield from _paragraph(text, STYLES[tone], " " * indent, width, console)
         case Item(text, mark, indent):
-            _paragraph(text, "", indent, console, f"{mark} ")
+            yield from _paragraph(text, "", f"{' ' * indent}{mark} ", width, console)
         case Notice(text, is_error):
-            lines = text.split("\n")
-            cut = (
-                [_("… and {number:,} more.", number=len(lines) - MAX_NOTICE_LINES)]
-                if lines[MAX_NOTICE_LINES:]
-                else []
-            )
-            for line in lines[:MAX_NOTICE_LINES] + cut:
-                _paragraph(line, "red" if is_error else "yellow", 0, console)
-        case Code(lines, indent):
-            for line in lines:
-                console.print(Styled(" " * indent + printable(line), "cyan"), soft_wrap=True)
+            shown = text.split("\n")
+            if more := len(shown[MAX_NOTICE_LINES:]):
+                shown[MAX_NOTICE_LINES:] = [_("… and {number:,} more.", number=more)]
+            for text in shown:
+                yield from _paragraph(text, "red" if is_error else "yellow", "", width, console)
+        case Code(texts, indent):
+            yield from (Styled(" " * indent + printable(text), "cyan") for text in texts)
         case Grid():
             for part in _split(result, console.width):
-                _grid(part, console)
+                yield from _grid(part, console)
         case Gauges():
-            _gauges(result, console)
+            yield from _gauges(result, console)
         case Plot(chart):
             from xshell.terminal import charts
 
             for piece in charts.results(chart, console.width):
-                render(piece, console)
+                yield from lines(piece, console, wrap)
         case Drawing(drawn):
-            for styled in drawn:
-                _drawing(styled, console)
+            yield from (_drawing(line, console) for line in drawn)
         case Section():
             for piece in parts(result):
-                render(piece, console)
+                yield from lines(piece, console, wrap)
         case Data(text):
-            console.file.write(text)
+            yield from text.splitlines()
 
 
-def _paragraph(text: str, style: str, indent: int, console: Console, mark: str = "") -> None:
-    """In a pipe a paragraph stays on one line, so that it can be searched."""
+def _paragraph(text: str, style: str, margin: str, width: int | None, console: Console) -> Iterator[Line]:
+    """The margin stands before the first line, and as many spaces before the others."""
     styled = Styled(printable(text), style)
-    width = max(console.width - indent - len(mark), 10)
-    for place, line in enumerate(styled.wrap(console, width) if console.is_terminal else [styled]):
+    for line in styled.wrap(console, max(width - len(margin), 10)) if width else [styled]:
         line.rstrip()
-        console.print(Styled(" " * indent + (" " * len(mark) if place else mark)) + line, soft_wrap=True)
+        yield Styled(margin) + line
+        margin = " " * len(margin)
 
 
-def _drawing(line: Styled, console: Console) -> None:
+def _drawing(line: Styled, console: Console) -> Styled:
     line = line.copy()
     line.rstrip()
     if console.options.ascii_only:
         line.plain = line.plain.translate(_ASCII)
-    console.print(line, soft_wrap=True)
+    return line
 
 
 def is_numeric(grid: Grid, column: int) -> bool:
@@ -105,26 +120,24 @@ def _split(grid: Grid, width: int) -> Iterator[Grid]:
             groups.append([0])
         groups[-1].append(column)
     for group in groups:
-        yield Grid(_selected(grid.columns, group), tuple(_selected(row, group) for row in grid.rows))
+        header, *rows = ([printable(row[column]) for column in group] for row in (grid.columns, *grid.rows))
+        yield Grid(header, rows)
 
 
-def _selected(row: tuple[str, ...], columns: list[int]) -> tuple[str, ...]:
-    return tuple(printable(row[column]) for column in columns)
-
-
-def _grid(grid: Grid, console: Console) -> None:
+def _grid(grid: Grid, console: Console) -> Iterator[Line]:
     """Padded here, since rich's tables take ten times as long."""
     widths = _fitted(_widths(grid), console.width - 2 * len(grid.columns))
     are_numeric = [is_numeric(grid, column) for column in range(len(widths))]
 
-    def lines(row: tuple[str, ...]) -> Iterator[str]:
+    def wrapped(row: Sequence[str]) -> Iterator[str]:
         cells = (_wrapped(cell, width, console) for cell, width in zip(row, widths, strict=True))
         for pieces in zip_longest(*cells, fillvalue=""):
             yield "".join(map(_padded, pieces, widths, are_numeric)).rstrip()
 
-    for line in lines(grid.columns) if any(grid.columns) else ():
-        console.print(Styled(line, "dim"), soft_wrap=True)
-    console.file.write("".join(f"{line}\n" for row in grid.rows for line in lines(row)))
+    if any(grid.columns):
+        yield from (Styled(line, "dim") for line in wrapped(grid.columns))
+    for row in grid.rows:
+        yield from wrapped(row)
 
 
 def _fitted(widths: list[int], room: int) -> list[int]:
@@ -147,26 +160,23 @@ def _padded(cell: str, width: int, is_figure: bool) -> str:
     return f"  {gap}{cell}" if is_figure else f"  {cell}{gap}"
 
 
-def _gauges(gauges: Gauges, console: Console) -> None:
-    rows = [(printable(name), row, printable(remark)) for name, row, remark in gauges.rows]
-    all_gauges = [gauge for _, row, _ in rows for gauge in row]
-    figures = max((len(gauge.figure) for gauge in all_gauges), default=0)
-    labels = max((sum(len(g.label) + figures + 4 for g in row) for _, row, _ in rows), default=0)
-    room = console.width - labels - max((cell_len(remark) for _, _, remark in rows), default=0) - 5
-    names = max(min(max((cell_len(name) for name, _, _ in rows), default=0), room - 12), 8)
-    length = max(
-        min((room - names) // max((len(row) for _, row, _ in rows), default=1) or 1, MAX_BAR_LENGTH), 3
-    )
-    for name, row, remark in rows:
-        line = Styled("  " + (set_cell_size(name, names) if cell_len(name) <= names else _cut(name, names)))
+def _gauges(gauges: Gauges, console: Console) -> Iterator[Line]:
+    """The names take the width that they need, if that leaves some for the bars."""
+    if not gauges.rows:
+        return
+    names, rows, remarks = zip(*((printable(n), row, printable(r)) for n, row, r in gauges.rows), strict=True)
+    figures = max((len(gauge.figure) for row in rows for gauge in row), default=0)
+    labels = max(sum(len(gauge.label) + figures + 4 for gauge in row) for row in rows)
+    room = console.width - labels - max(map(cell_len, remarks)) - 5
+    width = max(min(max(map(cell_len, names)), room - 12), 8)
+    length = max(min((room - width) // max(1, *map(len, rows)), MAX_BAR_LENGTH), 3)
+    for name, row, remark in zip(names, rows, remarks, strict=True):
+        line = Styled(f"  {name}")
+        line.truncate(width + 2, overflow="ellipsis", pad=True)
         for gauge, colour in zip(row, ("blue", "yellow"), strict=False):
             line.append(f"  {gauge.label} ", "dim").append(f"{gauge.figure:>{figures}} ")
             line.append(_bar(gauge, length, console.options.ascii_only), colour)
-        console.print(line.append(f"  {remark}" if remark else "", "bold"), soft_wrap=True)
-
-
-def _cut(name: str, width: int) -> str:
-    return set_cell_size(name, width - 1) + "…"
+        yield line.append(f"  {remark}" if remark else "", "bold")
 
 
 def _bar(gauge: Gauge, length: int, is_ascii: bool) -> str:

@@ -1,57 +1,44 @@
 """The front end for a terminal or a pipe."""
 
+import math
 import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
-from functools import cached_property
 from pathlib import Path
 
 import click
+from rich.cells import cell_len
 from rich.console import Console
+from rich.control import Control
+from rich.segment import ControlType
 
 from xshell.errors import XshellError
 from xshell.i18n import _
 from xshell.progress import Progress, Watcher, unwatched
-from xshell.shell.frontend import Files, yes_or_no
-from xshell.shell.results import Data, Notice, Result, Text
+from xshell.shell.frontend import Frontend
+from xshell.shell.results import BLANK, Data, Notice, Result, Text
 from xshell.shell.session import Session
-from xshell.terminal.pager import Pager
-from xshell.terminal.rendering import render
+from xshell.terminal.rendering import lines, render, write
 from xshell.text import printable
 
 MAX_LINE_LENGTH = 1_000_000
+PROMPT_ROWS = 2  # the prompt and its status bar
 
 
-class Terminal:
-    """Reads through `prompter` where a person is typing, and else plain lines from `source`."""
+class Terminal(Frontend):
+    """Reads through `prompter` where a person is typing, and else plain lines from standard input."""
 
     def __init__(self, is_json: bool = False) -> None:
         self.is_json = is_json  # then only `Data` goes to standard output
-        self.files = Files()
-        self.source = sys.stdin
         self.out = Console(file=sys.stdout, markup=False, emoji=False, highlight=False)
         self.err = Console(file=sys.stderr, markup=False, emoji=False, highlight=False)
+        self.is_interactive, self.is_screen = sys.stdin.isatty(), self.out.is_terminal
         self.prompter: Callable[[str], str] | None = None
         self.in_dialogue = False
         self._unread: list[str] = []
-        self._pager = Pager(self.out)
-
-    @property
-    def is_interactive(self) -> bool:
-        return self.source.isatty()
-
-    @property
-    def is_screen(self) -> bool:
-        return self.out.is_terminal
-
-    @cached_property
-    def page(self) -> Console:
-        """Standard output, wrapped as on a screen even when it is a file."""
-        if self.is_screen:
-            return self.out
-        return Console(file=self.out.file, width=self.out.width, force_terminal=True, color_system=None)
+        self._rows, self._is_skipping = 0, False  # on the screen since the last prompt
 
     def for_dialogue(self, session: Session) -> "Terminal":
         terminal = copy(self)
@@ -64,17 +51,43 @@ class Terminal:
 
     def show(self, result: Result, wrap: bool = False) -> None:
         if wrap and self.prompter:
-            self._pager.show(result, self.prompter, self.unread)
+            self._page(result, self.prompter)
         elif isinstance(result, Notice):
             self.out.file.flush()
             render(result, self.err)
         elif isinstance(result, Data) or not self.is_json:
-            render(result, self.page if wrap else self.out)
+            render(result, self.out, wrap)
         elif self.is_interactive and self.in_dialogue:
             render(result, self.err)
 
+    def _page(self, result: Result, ask: Callable[[str], str]) -> None:
+        """Pause before a line would leave the screen unread. What fits on a screen is not split."""
+        room, shown = max(self.out.height - PROMPT_ROWS, 1), list(lines(result, self.out, wrap=True))
+        heights = [math.ceil(cell_len(str(line)) / self.out.width) or 1 for line in shown]
+        if result == BLANK and self._rows >= room:
+            return
+        for place, (line, height) in enumerate(zip(shown, heights, strict=True)):
+            needed = sum(heights) if not place and sum(heights) <= room else height
+            if self._rows and self._rows + needed > room:
+                self._pause(ask)
+            if not self._is_skipping:
+                write(line, self.out)
+                self._rows += height
+
+    def _pause(self, ask: Callable[[str], str]) -> None:
+        """A line typed here, such as `quit`, skips what is left, and is kept for the next prompt."""
+        try:
+            line = ask(_("Enter shows more> "))
+        except (EOFError, KeyboardInterrupt):
+            line = "quit"
+        self._rows, self._is_skipping = 0, bool(line.strip())
+        if self._is_skipping:
+            self.unread(line)
+        else:
+            self.out.control(Control((ControlType.CURSOR_UP, 1), (ControlType.ERASE_IN_LINE, 2)))
+
     def ask(self, prompt: str = "> ") -> str:
-        self._pager.restart()
+        self._rows, self._is_skipping = 0, False
         if self._unread:
             return self._unread.pop()
         if self.prompter:
@@ -82,7 +95,7 @@ class Terminal:
         if self.is_interactive:
             self.err.print(printable(prompt), end="", soft_wrap=True)
         self.out.file.flush()
-        line = self.source.readline(MAX_LINE_LENGTH)
+        line = sys.stdin.readline(MAX_LINE_LENGTH)
         if not line:
             raise EOFError
         line = line.lstrip("\ufeff").rstrip("\r\n")
@@ -94,7 +107,7 @@ class Terminal:
         self._unread.append(line)
 
     def confirm(self, question: str, is_final: bool = False) -> bool:
-        return (self.is_interactive or self.in_dialogue) and yes_or_no(self, question, is_final)
+        return (self.is_interactive or self.in_dialogue) and super().confirm(question, is_final)
 
     def edit(self, path: Path) -> None:
         # Ctrl-C reaches both programs, and is the editor's to act on.
@@ -125,12 +138,14 @@ class Terminal:
             task = bars.add_task("", loss="", visible=False)
 
             def watch(at: Progress) -> None:
-                stage, loss = (
-                    printable(at.stage),
-                    "" if at.loss is None else _("loss {loss:.4g}", loss=at.loss),
-                )
+                loss = "" if at.loss is None else _("loss {loss:.4g}", loss=at.loss)
                 bars.update(
-                    task, description=stage, completed=at.done, total=at.total, loss=loss, visible=True
+                    task,
+                    description=printable(at.stage),
+                    completed=at.done,
+                    total=at.total,
+                    loss=loss,
+                    visible=True,
                 )
 
             yield watch

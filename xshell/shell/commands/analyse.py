@@ -2,24 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from xshell import api
-from xshell.cases.reading import Reading
 from xshell.errors import KnowledgeError, XshellError
 from xshell.files import as_kb_file, bundled, write_file
-from xshell.findings import Fault, Section
+from xshell.findings import Fault
 from xshell.i18n import _, current_language, speaking
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.statements import Setting
 from xshell.knowledge.writing import write_statements
-from xshell.shell.arguments import output_option, reading_options
+from xshell.shell.arguments import (
+    output_option,
+    reading_options,
+)
 from xshell.shell.command import command
-from xshell.shell.results import Code, Grid, Notice, Result, Text
+from xshell.shell.results import BLANK, Code, Grid, Notice, Result, Text
 from xshell.shell.session import Session
 from xshell.text import counted, listed
 
@@ -32,39 +33,36 @@ if TYPE_CHECKING:
 @click.option("--source", is_flag=True, help="Print the text of the knowledge base.")
 def show(session: Session, name: str | None, source: bool) -> Iterator[Result]:
     """Show the questions, layers, weights and rules."""
-    kb = session.kb
     if source:
-        yield Code(tuple(kb.text.splitlines()))
-        return
-    yield from outlined(kb, api.show(kb, name), session.name)
+        yield Code(session.kb.text.splitlines())
+    else:
+        yield from outline_results(session.kb, session.name, name)
 
 
-def outlined(kb: KnowledgeBase, sections: list[Section], name: str) -> Iterator[Result]:
-    yield Text(kb.title or name, "heading")
+def outline_results(kb: KnowledgeBase, source: str, name: str | None = None) -> Iterator[Result]:
+    sections = api.show(kb, name)
+    yield Text(kb.title or source, "heading")
     yield from (Text(setting.value, "faint") for setting in kb.every(Setting) if setting.key == "source")
     for section in sections:
-        yield from (Text(""), section)
+        yield from (BLANK, section)
 
 
 @command("Analysing", on_kb=True)
 def check(session: Session) -> Iterator[Result]:
     """Run the examples, and find idle inputs, unreachable conclusions and faulty rules."""
     faults = api.check(session.kb)
-    session.has_failed = any(fault.is_error for fault in faults) and not session.in_dialogue
-    yield from faulted(faults, session.name)
+    session.has_failed = any(fault.is_error for fault in faults)
+    yield from fault_results(faults, session.name)
 
 
-def faulted(faults: list[Fault], source: str = "") -> Iterator[Result]:
+def fault_results(faults: list[Fault], source: str = "") -> Iterator[Result]:
     for line, message, is_error in faults:
         place = ", ".join(filter(None, [source, _("line {line}", line=line) if line else ""]))
         words = _(": ").join(filter(None, [place, _("error") if is_error else _("warning"), message]))
         yield Text(words, "doubt" if is_error else "plain")
     errors = sum(fault.is_error for fault in faults)
-    yield Text(
-        f"{counted(errors, 'error')}, {counted(len(faults) - errors, 'warning')}."
-        if faults
-        else _("No faults found.")
-    )
+    counts = f"{counted(errors, 'error')}, {counted(len(faults) - errors, 'warning')}."
+    yield Text(counts if faults else _("No faults found."))
 
 
 @command(
@@ -74,42 +72,30 @@ def faulted(faults: list[Fault], source: str = "") -> Iterator[Result]:
     on_kb=True,
     completes="conclusions",
 )
-@click.option("--goal", "goals", metavar="C", multiple=True, help="Only this conclusion, or this option.")
+@click.option("--goal", metavar="C", multiple=True, help="Only this conclusion, or this option.")
 @click.option("--cases", metavar="CASES", help="Only a few rules that cover these cases.")
 @click.option("--limit", type=click.IntRange(1), default=200, metavar="N", help="Rules for each value: 200.")
 @output_option("Write the rules as a knowledge base.")
 @reading_options
 def rules(
-    session: Session,
-    goals: tuple[str, ...],
-    cases: str | None,
-    limit: int,
-    output: str | None,
-    force: bool,
-    reading: Reading,
+    session: Session, cases: str | None, output: str | None, force: bool, **options: Any
 ) -> Iterator[Result]:
     """List the minimal rules, shortest first."""
-    path = output and session.writable(as_kb_file(Path(output)), force)
+    path = output and session.writable(str(as_kb_file(Path(output))), force)
     table = session.table(cases) if cases else None
     with speaking("en" if path else current_language.get()):  # the rules' comments are saved with them
-        found = session.watched(
-            partial(api.rules_result, session.kb, goals, table, limit=limit, **vars(reading))
-        )
-    yield from extracted(found)
+        found = session.watched(api.rules_result, session.kb, cases=table, **options)
+    yield from rule_results(found)
     if path:
         write_file(path, found.kb.text)
-        is_fuzzy = session.kb.model != "neural"
-        yield Notice(
-            _("Wrote the whole system to {path}, since its rules need their sets.", path=path)
-            if is_fuzzy
-            else _("Wrote {path}.", path=path)
-        )
+        whole = _("Wrote the whole system to {path}, since its rules need their sets.", path=path)
+        yield Notice(_("Wrote {path}.", path=path) if session.kb.model == "neural" else whole)
 
 
-def extracted(found: "RuleSet") -> Iterator[Result]:
+def rule_results(found: "RuleSet") -> Iterator[Result]:
     is_french = current_language.get() == "fr"
     shown = (replace(statement, is_french=is_french) for statement in found.statements)
-    yield Code(tuple(write_statements(shown).splitlines()))
+    yield Code(write_statements(shown).splitlines())
     if found.summary:
         yield Code((found.summary,))
     yield from map(Notice, found.notices)
@@ -119,9 +105,9 @@ def extracted(found: "RuleSet") -> Iterator[Result]:
 def list_bundled(session: Session) -> Iterator[Result]:
     """List the bundled knowledge bases and tables."""
     bases = {name: api.load(path) for name, path in bundled(".kb").items()}
-    rows = tuple((name, kb.model, str(len(kb.inputs)), kb.title) for name, kb in bases.items())
+    rows = [(name, kb.model, str(len(kb.inputs)), kb.title) for name, kb in bases.items()]
     yield Grid((_("knowledge base"), _("model"), _("questions"), _("title")), rows)
-    yield Text("")
+    yield BLANK
     yield Text(_("Tables: {value}.", value=", ".join(bundled(".csv"))))
 
 

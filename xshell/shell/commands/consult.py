@@ -1,6 +1,5 @@
 """Starting, steering, saving and resuming a consultation."""
 
-import json
 from collections.abc import Iterator
 
 import click
@@ -8,7 +7,7 @@ import click
 from xshell.consultation import Consultation
 from xshell.engines import BACKENDS
 from xshell.errors import XshellError
-from xshell.files import is_bundled, write_file
+from xshell.files import write_file
 from xshell.i18n import _, ngettext, speaking
 from xshell.knowledge.answers import Answer, is_graded, is_out_of_range
 from xshell.knowledge.phrases import name_and_value, wanted
@@ -16,11 +15,17 @@ from xshell.knowledge.spelling import unquoted
 from xshell.knowledge.statements import LANGUAGES
 from xshell.plain import questions
 from xshell.saving import read_answers, write_answers
-from xshell.shell import plain_views, views
-from xshell.shell.arguments import backend_option, force_option, json_option, one_of, with_suffix
+from xshell.shell import views
+from xshell.shell.arguments import (
+    backend_option,
+    force_option,
+    json_option,
+    lang_option,
+    one_of,
+)
 from xshell.shell.command import command
-from xshell.shell.dialogue import converse, outcome, outside, take_answer
-from xshell.shell.results import Data, Notice, Result, Text
+from xshell.shell.dialogue import answer_by_name, converse, outcome, range_warning
+from xshell.shell.results import BLANK, Notice, Result, Text, json_line
 from xshell.shell.session import Session
 
 
@@ -34,7 +39,7 @@ from xshell.shell.session import Session
 @click.option("--answer", "given", metavar="NAME=VALUE", multiple=True, help="Volunteer an answer.")
 @click.option("--resume", metavar="FILE", help="Start from the answers that `save-answers` wrote.")
 @click.option("--plain/--expert", default=None, help="Show labels and sentences, or names and weights.")
-@click.option("--lang", type=one_of(*LANGUAGES), help="The language of the dialogue.")
+@lang_option("The language of the dialogue.")
 @backend_option
 @json_option
 def consult(
@@ -73,7 +78,7 @@ def consult(
         yield Text(hint, "faint")
         converse(session, until_settled=as_json and session.frontend.is_interactive)
     if as_json:
-        yield Data(json.dumps(session.consultation.summary()) + "\n")
+        yield json_line(session.consultation.summary())
 
 
 def volunteer(consultation: Consultation, given: tuple[str, ...]) -> Iterator[Result]:
@@ -88,7 +93,7 @@ def volunteer(consultation: Consultation, given: tuple[str, ...]) -> Iterator[Re
         if seen.setdefault(ask.name, answer) != answer:
             raise XshellError(_("{name} is given two different answers. Keep one.", name=ask.name))
         if is_out_of_range(ask, answer):
-            yield Notice(outside(consultation.kb, ask, answer) + " " + _("It is used all the same."))
+            yield Notice(range_warning(consultation.kb, ask, answer) + " " + _("It is used all the same."))
         consultation.answer(answer, ask.name)
 
 
@@ -97,16 +102,7 @@ def volunteer(consultation: Consultation, given: tuple[str, ...]) -> Iterator[Re
 )
 def answer(session: Session, text: str) -> Iterator[Result]:
     """Volunteer or change any answer."""
-    name, value = name_and_value(text)
-    if not value:
-        ask = session.consultation.input(name) if name else None
-        way = _("Give a name and a value, as in `answer wings yes`.")
-        if ask:
-            way += " " + _(
-                "{name} takes {choices}.", name=ask.name, choices=views.choices(session.consultation, ask)
-            )
-        raise XshellError(way)
-    yield from take_answer(session, session.consultation.input(name), value)
+    return answer_by_name(session, text)
 
 
 @command("Consulting", "back", "back wings", rest="[NAME]", completes="inputs")
@@ -116,7 +112,7 @@ def back(session: Session, name: str) -> Iterator[Result]:
         session.consultation.retract(unquoted(name))
     else:
         session.consultation.back()
-    session.moved()
+    session.consult()
     yield Text(_("Taken back: {tally}.", tally=views.tally(session.consultation)), "faint")
 
 
@@ -128,14 +124,14 @@ def go_on(session: Session) -> Iterator[Result]:
     if session.consultation.question is None and session.consultation.goals == goals:
         yield Text(_("No question is left that could change a conclusion."))
     else:
-        session.moved()
+        session.consult()
 
 
 @command("Consulting", prompt_only=True)
 def restart(session: Session) -> Iterator[Result]:
     """Forget the answers and start again."""
     session.consultation.restart()
-    session.moved()
+    session.consult()
     yield Text(_("Starting again."), "faint")
 
 
@@ -145,22 +141,22 @@ def status(session: Session) -> Iterator[Result]:
     consultation = session.consultation
     yield Text(f"{views.tally(consultation)}.", "heading")
     if consultation.answers:
-        yield (plain_views.answers if session.is_plain else views.answers)(consultation)
+        yield views.answers(consultation, session.is_plain)
     if consultation.goals:
-        yield Text("")
-        if session.shows_figures or not session.is_plain:
+        yield BLANK
+        if session.is_tracing or not session.is_plain:
             yield from views.trace(consultation, most=1000)
         if consultation.question:
-            yield from plain_views.passages(questions.leaders(consultation))
+            yield from views.passages(questions.leaders(consultation))
         yield from outcome(session)
 
 
 @command("Consulting", "trace off", prompt_only=True)
-@click.argument("state", type=click.Choice(["on", "off"], case_sensitive=False), required=False)
+@click.argument("state", type=one_of("on", "off"), required=False)
 def trace(session: Session, state: str | None) -> Iterator[Result]:
     """Show or hide KNOWN and UNKNOWN after each answer."""
     session.is_tracing = state == "on" if state else session.is_tracing
-    yield Text(_("The trace is on.") if session.shows_figures else _("The trace is off."), "faint")
+    yield Text(_("The trace is on.") if session.shows_trace else _("The trace is off."), "faint")
 
 
 @command("Consulting", "lang fr", prompt_only=True)
@@ -175,19 +171,17 @@ def lang(session: Session, language: str | None) -> Iterator[Result]:
 
 
 @command("Consulting", "backend fuzzy", prompt_only=True)
-@click.argument("name", type=click.Choice(BACKENDS, case_sensitive=False), required=False)
+@click.argument("name", type=one_of(*BACKENDS), required=False)
 def backend(session: Session, name: str | None) -> Iterator[Result]:
     """Switch between crisp and graded answers, keeping those given."""
-    answers = session.consultation.answers
     graded = [
-        question for question, answer in answers.items() if is_graded(session.kb.inputs[question], answer)
+        n for n, given in session.consultation.answers.items() if is_graded(session.kb.inputs[n], given)
     ]
     if name == "neural" and graded and session.kb.model == "neural":
         raise XshellError(_("The answer to {name} is graded. Change it to yes or no first.", name=graded[0]))
     if name:
         session.consult(session.consultation.carried_to(session.kb, name))
-    name = _("fuzzy") if session.consultation.engine.takes_grades else _("neural")
-    yield Text(_("The backend is {name}.", name=name), "faint")
+    yield Text(_("The backend is {name}.", name=views.backend(session.consultation)), "faint")
 
 
 @command("Consulting", "save-answers visit.json", prompt_only=True, completes="files")
@@ -195,7 +189,7 @@ def backend(session: Session, name: str | None) -> Iterator[Result]:
 @force_option
 def save_answers(session: Session, file: str, force: bool) -> Iterator[Result]:
     """Save the answers, to resume the consultation later."""
-    path = session.writable(with_suffix(file, "JSON", ".json"), force)
+    path = session.writable(file, force, ".json")
     write_file(path, write_answers(session.consultation, session.path))
     count = len(session.consultation.answers)
     yield Text(
@@ -208,8 +202,8 @@ def save_answers(session: Session, file: str, force: bool) -> Iterator[Result]:
 def resume(session: Session, file: str) -> Iterator[Result]:
     """Resume from saved answers, loading their knowledge base."""
     saved = read_answers(session.frontend.files.locate(file, ".json"))
-    is_own = session.path is None or not is_bundled(session.path)  # perhaps a later version of theirs
-    if not (is_own and session.kb.inputs and saved.answers.keys() <= session.kb.inputs.keys()):
+    is_own = session.kb.inputs and not session.bundled_name  # perhaps a later version of theirs
+    if not (is_own and saved.answers.keys() <= session.kb.inputs.keys()):
         origin = saved.origin()
         if origin and not (session.path and origin.resolve() == session.path.resolve()):
             session.load(str(origin))

@@ -4,8 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -20,17 +21,23 @@ from xshell.evaluation.decide import Decision, Score, TextColumns
 from xshell.evaluation.metrics import root_mean_square
 from xshell.files import write_file
 from xshell.findings import Status, answer_word
-from xshell.i18n import _, translated
+from xshell.i18n import N_, _, translated
 from xshell.knowledge.answers import Answer
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.french import localised
-from xshell.shell.arguments import backend_option, json_option, output_option, reading_options
+from xshell.shell.arguments import (
+    backend_option,
+    json_option,
+    output_option,
+    reading_options,
+)
 from xshell.shell.command import command
-from xshell.shell.results import Data, Grid, Notice, Result, Text, section
+from xshell.shell.results import Data, Grid, Notice, Result, Text, headed, json_line
 from xshell.shell.session import Session
 from xshell.text import counted, figure, percent, printable
 
 MAX_MISSES = 20
+MAX_MATRIX_WIDTH = 50  # of the class names over a confusion matrix
 MAX_ROWS = 40  # of `decide`, on a screen
 
 
@@ -47,7 +54,7 @@ def decide(
     force: bool,
     backend: str | None,
     as_json: bool,
-    reading: Reading,
+    **reading: Any,
 ) -> Iterator[Result]:
     """Consult for each row of a table. An empty cell is "don't know"."""
     from xshell.cases.matching import headings, read_cases
@@ -61,7 +68,7 @@ def decide(
             f"`decide` writes .csv or .tsv, not {suffix}. Spreadsheets open both; --json prints JSON."
         )
     path = output and session.writable(output, force)
-    table = read_table(session.table(cases), reading, headings(kb))
+    table = read_table(session.table(cases), Reading(**reading), headings(kb))
     typed = read_cases(kb, table, graded=is_fuzzy(kb, backend))
     yield from map(Notice, typed.notices)
     if as_json:
@@ -84,14 +91,15 @@ def _json(decision: Decision) -> str:
 def _headings(kb: KnowledgeBase, taken: tuple[str, ...]) -> list[str]:
     """A conclusion's column keeps its name, unless the table has one of that name already."""
     used = {heading.casefold() for heading in taken}
-    names = [f"{name} decided" if name.casefold() in used else name for name in kb.conclusions]
-    columns = [
-        h
-        for own, name in zip(names, kb.conclusions, strict=True)
-        for h in (own, f"{name} status", f"{name} because")
-    ]
+    headings = []
+    for name in kb.conclusions:
+        headings += [
+            f"{name} decided" if name.casefold() in used else name,
+            f"{name} status",
+            f"{name} because",
+        ]
     unique = []
-    for heading in [*columns, "questions"]:
+    for heading in [*headings, "questions"]:
         while heading.casefold() in used:
             heading += " again"
         unique.append(heading)
@@ -108,25 +116,20 @@ def _beside(columns: TextColumns, blocks: Iterable[TextColumns]) -> Iterator[Tex
 
 def _listing(session: Session, decisions: Iterator[Decision], count: int) -> Iterator[Result]:
     """A line for each row; on a screen, only for the first few."""
-    is_cut = session.frontend.is_screen and count > MAX_ROWS
-    for decision in islice(decisions, MAX_ROWS if is_cut else None):
-        yield Data(_("row {row}: {text}", row=decision.row, text=line(decision)) + "\n")
-    if is_cut:
-        yield Text(
-            _(
-                "… and {number}. -o FILE or --json gives them all.",
-                number=counted(count - MAX_ROWS, "more row"),
-            ),
-            "faint",
-        )
+    shown = MAX_ROWS if session.frontend.is_screen else count
+    for decision in islice(decisions, shown):
+        yield Data(_("row {row}: {text}", row=decision.row, text=decision_text(decision)) + "\n")
+    if count > shown:
+        more = counted(count - shown, "more row")
+        yield Text(_("… and {number}. -o FILE or --json gives them all.", number=more), "faint")
 
 
 @lru_cache(maxsize=4096)
-def line(decision: Decision) -> str:
+def decision_text(decision: Decision) -> str:
     findings = list(decision.findings.values())
-    has_rivals = sum(not isinstance(f.value, float) for f in findings) > 1  # else a FALSE is the news
-    telling = [f for f in findings if not (f.value is False and f.status is Status.PROVED and has_rivals)]
-    phrases = [f"{stated(f)}{f' ({f.note})' if f.value is None else ''}" for f in telling]
+    has_rivals = sum(not isinstance(f.value, float) for f in findings) > 1  # a lone FALSE is worth showing
+    shown = [f for f in findings if not (f.value is False and f.status is Status.PROVED and has_rivals)]
+    phrases = [f"{stated(f)}{f' ({f.note})' if f.value is None else ''}" for f in shown]
     text = ", ".join(phrases) or _("no conclusion holds (proved)")
     return printable(f"{text}; {counted(len(decision.asked), 'question')}")
 
@@ -153,122 +156,72 @@ def test(
     coverage: bool,
     backend: str | None,
     as_json: bool,
-    reading: Reading,
+    **reading: Any,
 ) -> Iterator[Result]:
     """Compare the conclusions with a table's right answers."""
-    kb, backend = session.kb, backend or session.consultation.backend
-    score = api.test(kb, session.table(cases), backend, notify=session.notify, **vars(reading))
+    arguments = session.kb, session.table(cases), backend or session.consultation.backend
+    score = api.test(*arguments, notify=session.notify, **reading)
     if min_accuracy is not None and score.accuracy is None:
         raise XshellError(
             "--min-accuracy needs a yes/no or choice to compare, and this table has only numbers."
         )
-    covered = (
-        api.coverage(kb, session.table(cases), backend, notify=lambda _: None, **vars(reading))
-        if coverage
-        else None
-    )
-    passed = min_accuracy is None or (score.accuracy or 0) >= min_accuracy
-    session.has_failed = not passed and not session.in_dialogue
+    covered = api.coverage(*arguments, notify=lambda _notice: None, **reading) if coverage else None
+    session.has_failed = (score.accuracy or 0) < (min_accuracy or 0)
     if as_json:
-        extras = {
-            "passed": None if min_accuracy is None else passed,
-            "coverage": covered and covered.summary(),
-        }
-        yield Data(
-            json.dumps(score.summary() | {k: own for k, own in extras.items() if own is not None}) + "\n"
-        )
+        passed = {} if min_accuracy is None else {"passed": not session.has_failed}
+        yield json_line(score.summary() | passed | ({"coverage": covered.summary()} if covered else {}))
         return
-    yield from scored(score)
-    yield from uncovered(covered) if covered else ()
-    if not passed:
+    yield from score_results(score)
+    yield from coverage_results(covered) if covered else ()
+    if session.has_failed:
+        below = N_("{right:,} right of {judged:,} is below --min-accuracy {min_accuracy:g}.")
         yield Notice(
-            _(
-                "{right:,} right of {judged:,} is below --min-accuracy {min_accuracy:g}.",
-                right=score.right,
-                judged=score.judged,
-                min_accuracy=min_accuracy,
-            ),
-            is_error=True,
+            _(below, right=score.right, judged=score.judged, min_accuracy=min_accuracy), is_error=True
         )
 
 
-def uncovered(covered: Coverage) -> Iterator[Result]:
-    deciding = covered.rules - len(covered.never_fired) - len(covered.never_decided)
-    yield from section(
-        _(
-            "Coverage: {deciding:,} of {rules:,} rules and score lines decided a case",
-            deciding=deciding,
-            rules=covered.rules,
-        )
-        if covered.rules
-        else _("Coverage: there is no rule and no score")
-    )
-    for heading, lines in (
-        (_("Never fired"), covered.never_fired),
-        (_("Fired, but never decided"), covered.never_decided),
-    ):
-        if lines:
-            yield from section(
-                heading, Grid((_("line"), _("rule")), tuple((str(n), localised(text)) for n, text in lines))
-            )
+def coverage_results(covered: Coverage) -> Iterator[Result]:
+    rules, unused = covered.rules, len(covered.never_fired) + len(covered.never_decided)
+    heading = N_("Coverage: {deciding:,} of {rules:,} rules and score lines decided a case")
+    heading = heading if rules else N_("Coverage: there is no rule and no score")
+    yield from headed(_(heading, deciding=rules - unused, rules=rules))
+    tables = {_("Never fired"): covered.never_fired, _("Fired, but never decided"): covered.never_decided}
+    for heading, lines in tables.items():
+        if rows := [(str(number), localised(text)) for number, text in lines]:
+            yield from headed(heading, Grid((_("line"), _("rule")), rows))
 
 
-def scored(score: Score) -> Iterator[Result]:
+def score_results(score: Score) -> Iterator[Result]:
     yield from _figures(score)
     for name, confusion in score.confusion.items():
-        yield from section(_("{name}: expected down, found across", name=name), _matrix(confusion))
-    if score.misses:
-        rows = tuple(
-            (str(m.row), m.name, answer_word(m.expected), _found(m.found), translated(m.status))
-            for m in score.misses
+        yield from headed(_("{name}: expected down, found across", name=name), _matrix(confusion))
+    if rows := [
+        (str(miss.row), miss.name, answer_word(miss.expected), _found(miss.found), translated(miss.status))
+        for miss in score.misses[:MAX_MISSES]
+    ]:
+        cut = N_("Wrong or open (the first {misses} of {number:,}; --json has all)")
+        count = len(score.misses)
+        yield from headed(
+            _(cut, misses=MAX_MISSES, number=count) if count > MAX_MISSES else _("Wrong or open")
         )
-        cut = _(
-            "Wrong or open (the first {misses} of {number:,}; --json has all)",
-            misses=MAX_MISSES,
-            number=len(rows),
-        )
-        yield from section(cut if rows[MAX_MISSES:] else _("Wrong or open"))
-        yield Grid((_("row"), _("conclusion"), _("expected"), _("found"), _("status")), rows[:MAX_MISSES])
+        yield Grid((_("row"), _("conclusion"), _("expected"), _("found"), _("status")), rows)
 
 
 def _figures(score: Score) -> Iterator[Result]:
     if score.accuracy is not None:
-        yield Text(
-            _(
-                "Right: {right:,} of {judged:,} ({accuracy})",
-                right=score.right,
-                judged=score.judged,
-                accuracy=percent(score.accuracy),
-            ),
-            "heading",
-        )
+        yield Text(_("Right: {share}", share=_share(score.right, score.judged)), "heading")
     for name, errors in score.errors.items():
-        rmse = figure(root_mean_square(errors) or 0, 4)
-        yield Text(
-            _(
-                "RMSE of {name}: {rmse} over {number}",
-                name=name,
-                rmse=rmse,
-                number=counted(len(errors), "case"),
-            ),
-            "heading",
-        )
+        rmse, cases = figure(root_mean_square(errors) or 0, 4), counted(len(errors), "case")
+        yield Text(_("RMSE of {name}: {rmse} over {number}", name=name, rmse=rmse, number=cases), "heading")
     if score.accuracy is not None and score.can_prove:
-        yield Text(
-            _(
-                "Proved: {proved:,} of {cases:,} ({share_proved})",
-                proved=score.proved,
-                cases=score.cases,
-                share_proved=percent(score.share_proved),
-            )
-        )
+        yield Text(_("Proved: {share}", share=_share(score.proved, score.cases)))
     yield Text(
-        _(
-            "Questions: {mean_questions:.2f} of {inputs} on average",
-            mean_questions=score.mean_questions,
-            inputs=score.inputs,
-        )
+        _("Questions: {mean:.2f} of {inputs} on average", mean=score.mean_questions, inputs=score.inputs)
     )
+
+
+def _share(part: int, whole: int) -> str:
+    return _("{part:,} of {whole:,} ({share})", part=part, whole=whole, share=percent(part / whole))
 
 
 def _found(value: Answer) -> str:
@@ -277,20 +230,14 @@ def _found(value: Answer) -> str:
 
 def _matrix(confusion: Counter[tuple[Answer, Answer]]) -> Grid:
     """The confusion matrix. With many classes its columns are numbered, so that it fits on a screen."""
-    labels = sorted(
-        {label for pair in confusion for label in pair}, key=lambda label: (label is None, str(label))
-    )
-    is_many = sum(len(_found(label)) + 2 for label in labels) > 50
-    names = [
-        f"{place} {_found(label)}" if is_many else _found(label) for place, label in enumerate(labels, 1)
-    ]
-    columns = [
-        name.split()[0] if is_many and label is not None else _found(label)
-        for name, label in zip(names, labels, strict=True)
-    ]
+    classes = sorted(set(chain.from_iterable(confusion)), key=lambda label: (label is None, str(label)))
+    names = columns = [*map(_found, classes)]
+    if sum(len(name) + 2 for name in names) > MAX_MATRIX_WIDTH:
+        columns = [_("open") if label is None else str(place) for place, label in enumerate(classes, 1)]
+        names = [f"{place} {name}" for place, name in enumerate(names, 1)]
     rows = [
-        (name, *(str(confusion[expected, found] or "·") for found in labels))
-        for name, expected in zip(names, labels, strict=True)
+        (name, *(str(confusion[expected, found] or "·") for found in classes))
+        for name, expected in zip(names, classes, strict=True)
         if expected is not None
     ]
-    return Grid(("", *columns), tuple(rows))
+    return Grid(("", *columns), rows)

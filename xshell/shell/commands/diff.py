@@ -1,23 +1,24 @@
 """Comparing two versions of a knowledge base."""
 
-import json
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sized
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from xshell import api
-from xshell.cases.reading import Reading
 from xshell.knowledge.answers import write_answer
-from xshell.shell.arguments import json_option, reading_options
+from xshell.shell.arguments import (
+    json_option,
+    reading_options,
+)
 from xshell.shell.command import command
-from xshell.shell.results import Code, Data, Grid, Result, Text, section
+from xshell.shell.results import Code, Grid, Result, Text, headed, json_line
 from xshell.shell.session import Session
 from xshell.text import counted, listed
 
 if TYPE_CHECKING:
     from xshell.evaluation.changes import Change
-    from xshell.evaluation.diff import Diff, Difference
+    from xshell.evaluation.diff import Diff
 
 MAX_CHANGES = 40
 MAX_EXAMPLES = 10
@@ -31,43 +32,37 @@ MAX_FLIPS = 20
 @json_option
 @reading_options
 def diff(
-    session: Session, old: str, new: str, cases: str | None, as_json: bool, reading: Reading
+    session: Session, old: str, new: str, cases: str | None, as_json: bool, **reading: Any
 ) -> Iterator[Result]:
     """Show what changed between two versions, and whether any verdict did.
 
     It proves that none did, or gives answers on which they differ. The exit status is 0 only with that proof.
     """
-    before, after = (api.load(session.frontend.files.source(name, ".kb")) for name in (old, new))
+    before, after = session.read_kb(old), session.read_kb(new)
     table = session.table(cases) if cases else None
-    found = api.diff(before, after, table, notify=session.notify, **vars(reading))
-    session.has_failed = not found.same and not session.in_dialogue
-    if as_json:
-        yield Data(json.dumps(found.summary()) + "\n")
-    else:
-        yield from differences(found)
+    found = api.diff(before, after, table, notify=session.notify, **reading)
+    session.has_failed = not found.same
+    yield from [json_line(found.summary())] if as_json else diff_results(found)
 
 
-def differences(found: "Diff") -> Iterator[Result]:
-    yield Text(
-        f"{counted(len(found.changes), 'change')}{_cut(found.changes, MAX_CHANGES)}"
-        if found.changes
-        else "No statement has changed.",
-        "heading",
-    )
+def diff_results(found: "Diff") -> Iterator[Result]:
     if found.changes:
-        yield Code(tuple(line for change in found.changes[:MAX_CHANGES] for line in _lines(change)), indent=2)
+        yield Text(counted(len(found.changes), "change") + _cut(found.changes, MAX_CHANGES), "heading")
+        yield Code([line for change in found.changes[:MAX_CHANGES] for line in _lines(change)], indent=2)
+    else:
+        yield Text("No statement has changed.", "heading")
     yield from _verdicts(found)
     if found.flips:
-        rows = tuple((str(f.row), f.conclusion, str(f.old), str(f.new)) for f in found.flips[:MAX_FLIPS])
+        rows = [(str(f.row), f.conclusion, str(f.old), str(f.new)) for f in found.flips[:MAX_FLIPS]]
         count = counted(len({flip.row for flip in found.flips}), "row")
         heading = f"Verdicts change in {count}{_cut(found.flips, MAX_FLIPS)}"
-        yield from section(heading, Grid(("row", "conclusion", "old", "new"), rows))
+        yield from headed(heading, Grid(("row", "conclusion", "old", "new"), rows))
     elif found.flips is not None:
-        yield from section("No row's verdicts change.")
+        yield from headed("No row's verdicts change.")
 
 
-def _cut(parts: "list[Change] | list[Difference]", most: int) -> str:
-    return f" (the first {most}; --json has all)" if parts[most:] else ""
+def _cut(parts: Sized, most: int) -> str:
+    return f" (the first {most}; --json has all)" if len(parts) > most else ""
 
 
 def _lines(change: "Change") -> Iterator[str]:
@@ -81,16 +76,15 @@ def _lines(change: "Change") -> Iterator[str]:
 
 def _verdicts(found: "Diff") -> Iterator[Result]:
     if found.same:
-        yield from section("The verdicts are the same, whatever the answers (proved).")
+        yield from headed("The verdicts are the same, whatever the answers (proved).")
     elif found.examples:
-        yield from section(f"The verdicts differ{_cut(found.examples, MAX_EXAMPLES)}.")
+        yield from headed(f"The verdicts differ{_cut(found.examples, MAX_EXAMPLES)}.")
     for example in found.examples[:MAX_EXAMPLES]:
         given = "; ".join(f"{name} = {write_answer(answer)}" for name, answer in example.answers.items())
         yield Text(given or "With no answer at all", indent=2)
         yield Text(f"{example.conclusion}: {example.old} -> {example.new}", indent=4)
-    if found.undecided:
-        names = listed(found.undecided)
-        yield from section(
+    if names := listed(found.undecided):
+        yield from headed(
             f"Undecided for {names}: the search found no difference, and no proof that there is none."
         )
     yield from (Text(note, "doubt") for note in found.notes)

@@ -1,6 +1,5 @@
 """Knowledge engineering at the prompt. Statements themselves are simply typed."""
 
-import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -8,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from xshell import engines as backends
+from xshell import engines
 from xshell.errors import KnowledgeError, XshellError
-from xshell.files import is_bundled, read_text, write_file
+from xshell.files import read_text
 from xshell.i18n import _
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.editing import retract, reweigh
@@ -40,9 +39,7 @@ def load(session: Session, kb: str, encoding: str | None) -> Iterator[Result]:
     """Open a knowledge base, by path or bundled name, and consult it."""
     session.load(kb, encoding)
     sizes = counted(len(session.kb.inputs), "question"), counted(len(session.kb.conclusions), "conclusion")
-    yield Text(
-        _("{subject}: {value}", subject=session.kb.title or session.name, value=", ".join(sizes)), "heading"
-    )
+    yield Text((session.kb.title or session.name) + _(": ") + ", ".join(sizes), "heading")
 
 
 @command("Editing", "save", "save my.kb", prompt_only=True, completes="files")
@@ -50,26 +47,23 @@ def load(session: Session, kb: str, encoding: str | None) -> Iterator[Result]:
 @force_option
 def save(session: Session, file: str | None, force: bool) -> Iterator[Result]:
     """Save the knowledge base, with its comments and order."""
-    own = (
-        session.path
-        if session.path and not is_bundled(session.path) and session.path.suffix.lower() == ".kb"
-        else None
-    )
+    is_own = session.path and not session.bundled_name and session.path.suffix.lower() == ".kb"
     if file and file.lower().endswith(".json"):
         raise XshellError(f"`save` writes the knowledge base. For the answers, type `save-answers {file}`.")
-    if not (name := file or own):
+    if not (file or is_own):
         raise XshellError("Name a file, as in `save my.kb`. Only a .kb file of your own is saved in place.")
-    name = name if re.search(r"\.\w+$", str(name)) else f"{name}.kb"
-    path = session.writable(name, force or (file is None and _is_as_it_was(session)))
+    name = file or str(session.path)
+    name = name if re.search(r"\.\w+$", name) else f"{name}.kb"
+    path = session.writable(name, force or (file is None and _is_file_unchanged(session)))
     session.save(path)
     yield Text(_("Saved {path}.", path=path))
 
 
-def _is_as_it_was(session: Session) -> bool:
+def _is_file_unchanged(session: Session) -> bool:
     """Whether the file still holds what was loaded, so that saving loses no one else's work."""
     try:
         saved = session.version.saved
-        return saved is not None and backends.load(str(session.path)).text == saved.text
+        return saved is not None and engines.load(str(session.path)).text == saved.text
     except XshellError:
         return False
 
@@ -88,11 +82,9 @@ def remove(session: Session, text: str) -> Iterator[Result]:
     if not text:
         raise XshellError("Say what to remove: a name, `rule N`, or the start of a statement.")
     kb = retract(session.kb, text)
-    removed = session.kb.text.count("\n") - kb.text.count("\n")
+    lines = max(session.kb.text.count("\n") - kb.text.count("\n"), 1)
     session.revise(kb)
-    yield Text(
-        _("Removed {removed}. `undo` takes that back.", removed=counted(max(removed, 1), "line")), "faint"
-    )
+    yield Text(_("Removed {removed}. `undo` takes that back.", removed=counted(lines, "line")), "faint")
 
 
 @command(
@@ -121,27 +113,6 @@ def undo(session: Session) -> Iterator[Result]:
     yield Text(_("Undone."), "faint")
 
 
-class Draft:
-    """A copy of a knowledge base for the editor. It stays on disk until its edits are loaded."""
-
-    def __init__(self, kb: KnowledgeBase) -> None:
-        self.original = kb.text
-        try:
-            handle, name = tempfile.mkstemp(".kb", "xshell-draft-")
-        except OSError as error:
-            raise XshellError(f"No draft can be written ({error.strerror}).") from error
-        os.close(handle)
-        self.path = Path(name)
-        write_file(self.path, self.original)
-
-    @property
-    def has_edits(self) -> bool:
-        return self.path.is_file() and self.path.read_bytes() != self.original.encode()
-
-    def discard(self) -> None:
-        self.path.unlink(missing_ok=True)
-
-
 @command("Editing", prompt_only=True)
 def edit(session: Session) -> Iterator[Result]:
     """Edit in $EDITOR, then reload, keeping the answers.
@@ -149,38 +120,47 @@ def edit(session: Session) -> Iterator[Result]:
     The editor works on a copy: `save` then writes the file. A copy that cannot be reloaded is kept.
     """
     session.frontend.files.target(session.name)  # refused where nothing may be written
-    draft = session.draft
-    is_waiting = draft and draft.original == session.kb.text and draft.has_edits
-    if not (
-        draft
-        and is_waiting
-        and session.frontend.confirm(_("Go on with the edits in {path}?", path=draft.path))
-    ):
-        draft = session.draft = Draft(session.kb)
+    original = session.kb.text
+    draft = session.drafts[original] = _kept_draft(session, original) or _new_draft(original)
     try:
         kb = _edited(session, draft)
-        has_changed = kb.text != session.kb.text
-        if has_changed:
+        if kb.text != original:
             session.revise(kb)
-        draft.discard()
+        draft.unlink()
     finally:
-        if draft.has_edits:
-            session.frontend.show(
-                Notice(_("Your edits are kept in {path}. `edit` goes on with them.", path=draft.path))
-            )
+        if _has_edits(draft, original):
+            session.notify(_("Your edits are kept in {path}. `edit` goes on with them.", path=draft))
         else:
-            draft.discard()
-    done = (
-        _("Reloaded. `save` writes it; `undo` takes it back.") if has_changed else _("Nothing has changed.")
-    )
-    yield Text(done, "faint")
+            draft.unlink(missing_ok=True)
+    reloaded = _("Reloaded. `save` writes it; `undo` takes it back.")
+    yield Text(_("Nothing has changed.") if kb.text == original else reloaded, "faint")
 
 
-def _edited(session: Session, draft: Draft) -> KnowledgeBase:
+def _kept_draft(session: Session, original: str) -> Path | None:
+    """The draft of an earlier `edit` that failed, if the user wants to go on with it."""
+    draft = session.drafts.get(original)
+    question = _("Go on with the edits in {path}?", path=draft)
+    return draft if draft and _has_edits(draft, original) and session.frontend.confirm(question) else None
+
+
+def _new_draft(text: str) -> Path:
+    try:
+        with tempfile.NamedTemporaryFile(suffix=".kb", prefix="xshell-draft-", delete=False) as file:
+            file.write(text.encode())
+    except OSError as error:
+        raise XshellError(f"No draft can be written ({error.strerror}).") from error
+    return Path(file.name)
+
+
+def _has_edits(draft: Path, original: str) -> bool:
+    return draft.is_file() and draft.read_bytes() != original.encode()
+
+
+def _edited(session: Session, draft: Path) -> KnowledgeBase:
     while True:
         try:
-            session.frontend.edit(draft.path)
-            return read(read_text(draft.path, MAX_FILE_MB))
+            session.frontend.edit(draft)
+            return read(read_text(draft, MAX_FILE_MB))
         except KnowledgeError as error:
             session.frontend.show(Notice(str(error), is_error=True))
             if not session.frontend.confirm(_("Edit it again?"), is_final=True):

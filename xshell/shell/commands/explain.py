@@ -1,33 +1,34 @@
 """Why a question is asked, how a conclusion came about, and what would change it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
-from functools import partial
-from itertools import islice, starmap
 from pathlib import Path
 
 import click
 
-from xshell.consultation import MAX_ANSWERS, MAX_TRIED, Consultation, Effect, Purpose, stated
+from xshell.consultation import MAX_ANSWERS, MAX_TRIED, Effect, Purpose, stated
 from xshell.errors import XshellError
 from xshell.files import write_file
-from xshell.findings import Finding, Route, Status, Value, write_chance
-from xshell.i18n import _, ngettext
+from xshell.findings import Finding, Route, write_chance
+from xshell.i18n import N_, _
 from xshell.knowledge.answers import label
+from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.french import localised
 from xshell.knowledge.phrases import input_named, name_and_value, wanted
 from xshell.knowledge.spelling import fold, unquoted
 from xshell.plain import explaining, words
-from xshell.plain.outcome import sort
-from xshell.shell import markdown, plain_views, views
-from xshell.shell.arguments import force_option, with_suffix
+from xshell.plain.outcome import grouped
+from xshell.shell import markdown, views
+from xshell.shell.arguments import (
+    force_option,
+)
 from xshell.shell.command import command
 from xshell.shell.dialogue import outcome
-from xshell.shell.results import Data, Grid, Result, Text
+from xshell.shell.results import BLANK, Data, Grid, Result, Text, headed
 from xshell.shell.session import Session
-from xshell.text import figure, listed, tenths
+from xshell.text import counted, figure, listed, tenths
 
-MAX_CHANGES = 6  # that are listed for one answer
+MIN_CHANGES, MAX_CHANGES = 3, 6  # that are listed for one answer
 
 
 @command("Explaining", "why", "why engine", rest="[NAME]", completes="inputs")
@@ -35,66 +36,65 @@ def why(session: Session, text: str) -> Iterator[Result]:
     """Show what each answer to this question could decide."""
     consultation = session.consultation
     if fold(text).startswith(("not ", "pas ")):
-        yield from why_not(session, text[4:])
-        return
-    if (text and not _is_input(consultation, text)) or not (text or consultation.question):
-        yield from how(session, text)
-        return
+        return why_not(session, text[4:])
+    if not (_is_input(session.kb, text) if text else consultation.question):
+        return how(session, text)
     if session.is_plain:
-        yield from plain_views.passages(explaining.why(consultation, unquoted(text) or None))
-        return
-    yield from purposes(consultation.why(unquoted(text) or None), partial(_label, consultation))
+        return views.passages(explaining.why(consultation, unquoted(text) or None))
+    return purpose_results(consultation.why(unquoted(text) or None), session.kb)
 
 
-def purposes(purpose: Purpose, label: Callable[[Effect], str]) -> Iterator[Result]:
-    yield from map(Text, purpose.help)
-    name, goals, through = (
-        purpose.question.name,
-        listed(purpose.conclusions, most=6),
-        listed(purpose.through, most=4),
-    )
+def purpose_results(purpose: Purpose, kb: KnowledgeBase | None = None) -> Iterator[Result]:
     if purpose.is_stand_in:
-        yield Text(_("{name} stands in for an answer that is not known.", name=name), "heading")
-    elif not goals:
-        yield Text(_("{name} bears on nothing that is still open.", name=name), "heading")
-    elif through:
-        yield Text(
-            _("{name} bears on {goals}, through {steps}.", name=name, goals=goals, steps=through), "heading"
-        )
+        heading = N_("{name} stands in for an answer that is not known.")
+    elif not purpose.conclusions:
+        heading = N_("{name} bears on nothing that is still open.")
     else:
-        yield Text(_("{name} bears on {goals}.", name=name, goals=goals), "heading")
-    yield Grid((_("if"), _("then")), tuple((label(e), _effect(e)) for e in purpose.effects))
-    if len(purpose.effects) == MAX_ANSWERS:
-        limit = _(
-            "At most {count} answers are tried. `what-if NAME VALUE` tries any other.", count=MAX_ANSWERS
+        heading = (
+            N_("{name} bears on {goals}, through {steps}.")
+            if purpose.through
+            else N_("{name} bears on {goals}.")
         )
-        yield Text(limit, "faint")
+    goals, steps = listed(purpose.conclusions, most=6), listed(purpose.through, most=4)
+    yield from map(Text, purpose.help)
+    yield Text(_(heading, name=purpose.question.name, goals=goals, steps=steps), "heading")
+    yield Grid((_("if"), _("then")), [row[1:] for row in effect_grid(purpose.effects, kb).rows])
+    if len(purpose.effects) == MAX_ANSWERS:
+        limit = N_("At most {count} answers are tried. `what-if NAME VALUE` tries any other.")
+        yield Text(_(limit, count=MAX_ANSWERS), "faint")
 
 
-def _is_input(consultation: Consultation, text: str) -> bool:
-    return input_named(consultation.kb, text) is not None and not _is_concluded(consultation, text)
+def _is_input(kb: KnowledgeBase, text: str) -> bool:
+    return input_named(kb, text) is not None and not _is_concluded(kb, text)
 
 
-def _label(consultation: Consultation, effect: Effect) -> str:
-    return (
-        localised(effect.label)
-        if effect.band
-        else views.answer_text(consultation.kb, effect.name, effect.answer)
-    )
+def _is_concluded(kb: KnowledgeBase, word: str) -> bool:
+    return fold(word) in ["not", *map(fold, [*kb.conclusions, *kb.intermediates])]
+
+
+def effect_grid(effects: list[Effect], kb: KnowledgeBase | None = None) -> Grid:
+    """Given the knowledge base, answers are translated and have their units."""
+    rows = []
+    for effect in effects:
+        answer = views.answer_text(kb, effect.name, effect.answer) if kb else effect.label
+        rows.append((effect.name, localised(effect.label) if effect.band else answer, _effect(effect)))
+    return Grid((_("if"), _("were"), _("then")), rows)
 
 
 def _effect(effect: Effect) -> str:
-    """The new values, then lesser changes to make up three, then the next question."""
-    moved = [(before, after) for before, after in effect.changes if _verdict(before) == _verdict(after)]
-    settled = [words.with_chance(a, stated(a)) for b, a in effect.changes if _verdict(b) != _verdict(a)]
-    phrases = [*settled, *islice(filter(None, starmap(_change, moved)), max(3 - len(settled), 0))]
-    then = [_("next: {name}", name=effect.question.name)] if effect.question else []
-    more = [_("{count} more", count=len(phrases) - MAX_CHANGES)] if phrases[MAX_CHANGES:] else []
-    return _("; ").join([*(phrases[:MAX_CHANGES] or [_("no change")]), *more, *then])
-
-
-def _verdict(finding: Finding) -> tuple[Value, Status]:
-    return finding.value, finding.status
+    """The new values, then lesser changes if those are few, then the next question."""
+    settled, moved = [], []
+    for before, after in effect.changes:
+        if (before.value, before.status) != (after.value, after.status):
+            settled.append(words.with_chance(after, stated(after)))
+        elif len(moved) < MIN_CHANGES and (change := _change(before, after)):
+            moved.append(change)
+    phrases = settled[:MAX_CHANGES] + moved[: max(MIN_CHANGES - len(settled), 0)] or [_("no change")]
+    if len(settled) > MAX_CHANGES:
+        phrases.append(_("{count} more", count=len(settled) - MAX_CHANGES))
+    if effect.question:
+        phrases.append(_("next: {name}", name=effect.question.name))
+    return _("; ").join(phrases)
 
 
 def _change(before: Finding, after: Finding) -> str | None:
@@ -103,10 +103,8 @@ def _change(before: Finding, after: Finding) -> str | None:
         return stated(after)
     if after.degrees and after.degrees != before.degrees and not after.balances:
         leader = max(after.degrees, key=after.degrees.__getitem__)
-        degree = figure(after.degrees[leader], 2)
-        if after.value:
-            return _("{option} at {degree}", option=leader, degree=degree)
-        return _("{option} leads at {degree}", option=leader, degree=degree)
+        phrase = N_("{option} at {degree}") if after.value else N_("{option} leads at {degree}")
+        return _(phrase, option=leader, degree=figure(after.degrees[leader], 2))
     if after.chances and after.chances != before.chances:
         leader = max(after.chances, key=after.chances.__getitem__)
         return f"{after.name} {leader} {write_chance(after.chances[leader])}"
@@ -117,12 +115,8 @@ def _change(before: Finding, after: Finding) -> str | None:
         return _("{options} out of play", options=listed(out, most=4))
     if after.balances and after.balances != before.balances:
         option, known, unknown = after.balances[0]
-        return _(
-            "{name} KNOWN {known}, UNKNOWN {unknown}",
-            name=option or after.name,
-            known=tenths(known),
-            unknown=tenths(unknown),
-        )
+        phrase = N_("{name} KNOWN {known}, UNKNOWN {unknown}")
+        return _(phrase, name=option or after.name, known=tenths(known), unknown=tenths(unknown))
     if after.range and after.range != before.range:
         low, high = (figure(end, 3) for end in after.range)
         return _("{name} from {low} to {high}", name=after.name, low=low, high=high)
@@ -138,7 +132,7 @@ def how(session: Session, text: str) -> Iterator[Result]:
     """
     consultation = session.consultation
     findings = list(consultation.findings.values())
-    leading = sort(consultation).holding or [f for f in findings if f.value is None] or findings
+    leading = grouped(consultation).holding or [f for f in findings if f.value is None] or findings
     names = [wanted(consultation.kb, text)[0]] if text else [finding.name for finding in leading[:3]]
     if not names:
         raise XshellError(_("Nothing is concluded yet."))
@@ -146,14 +140,13 @@ def how(session: Session, text: str) -> Iterator[Result]:
 
 
 def _reasoning(session: Session, names: list[str]) -> Iterator[Result]:
-    """Sentences in the plain style, and tables of figures in the other or with the trace on."""
+    """Sentences in the plain style, and tables of figures in the expert style or with the trace on."""
     for name in names if session.is_plain else ():
         headline, *rest = explaining.how(session.consultation, name)
-        yield from [Text(""), Text(headline.text, "heading"), *plain_views.passages(rest, indent=2)]
-    if session.shows_figures or not session.is_plain:
+        yield from headed(headline.text, *views.passages(rest, indent=2))
+    if session.is_tracing or not session.is_plain:
         for step in views.reasoning(session.consultation, names):
-            yield Text("")
-            yield step
+            yield from (BLANK, step)
 
 
 @command("Explaining", "why-not plane", "why-not NOT bird", rest="CONCLUSION", completes="conclusions")
@@ -161,25 +154,24 @@ def why_not(session: Session, text: str) -> Iterator[Result]:
     """Find the fewest changed answers that would give a conclusion."""
     consultation, kb = session.consultation, session.kb
     if not text:
-        names = (kb.label(goal) if session.is_plain else goal for goal in consultation.goals)
-        raise XshellError(_("Name a conclusion: {names}.", names=listed(names, "or")))
+        goals = map(kb.label, consultation.goals) if session.is_plain else consultation.goals
+        raise XshellError(_("Name a conclusion: {names}.", names=listed(goals, "or")))
     name, meant = wanted(kb, text)
-    if meant is None and (options := kb.variables[name].options):
-        names = (label(kb, name, option) if session.is_plain else option for option in options)
-        raise XshellError(
-            _("Name an option of {name}: {options}.", name=kb.label(name), options=listed(names, "or"))
+    if meant is None and kb.variables[name].options:
+        options = listed(
+            (label(kb, name, o) if session.is_plain else o for o in kb.variables[name].options), "or"
         )
+        raise XshellError(_("Name an option of {name}: {options}.", name=kb.label(name), options=options))
     value = True if meant is None else meant
     if session.is_plain:
-        yield from plain_views.passages(explaining.why_not(consultation, name, value))
+        yield from views.passages(explaining.why_not(consultation, name, value))
         return
     target = f"NOT {name}" if value is False else f"{name} is {value}" if isinstance(value, str) else name
-    target = localised(target)
     route, given = consultation.why_not(name, value), consultation.answers
-    yield Text(_route_heading(target, route), "heading")
+    yield Text(_route_heading(localised(target), route), "heading")
     if route and (needed := route.changes | route.further):
         now = {n: views.answer_text(kb, n, given[n]) if n in given else _("not asked") for n in needed}
-        rows = tuple((n, now[n], views.answer_text(kb, n, answer)) for n, answer in needed.items())
+        rows = [(n, now[n], views.answer_text(kb, n, answer)) for n, answer in needed.items()]
         yield Grid((_("input"), _("now"), _("needed")), rows)
 
 
@@ -189,28 +181,11 @@ def _route_heading(target: str, route: Route | None) -> str:
     changes, more = len(route.changes), len(route.further)
     if not changes and not more:
         return _("{target} already holds. `how` shows why.", target=target)
-    if not changes:
-        text = _("{target} is still possible, with these answers", target=target)
-    elif more:
-        text = ngettext(
-            "{target} needs {count} changed answer and {more} more",
-            "{target} needs {count} changed answers and {more} more",
-            changes,
-            target=target,
-            more=more,
-        )
-    else:
-        text = ngettext(
-            "{target} needs {count} changed answer",
-            "{target} needs {count} changed answers",
-            changes,
-            target=target,
-        )
-    return (
-        _("{needs}:", needs=text)
-        if route.is_fewest
-        else _("{needs} (there may be a shorter way):", needs=text)
-    )
+    needs = _("{target} is still possible, with these answers", target=target)
+    if changes:
+        needs = _("{target} needs {changes}", target=target, changes=counted(changes, "changed answer"))
+        needs = _("{needs} and {more} more", needs=needs, more=more) if more else needs
+    return _(N_("{needs}:") if route.is_fewest else N_("{needs} (there may be a shorter way):"), needs=needs)
 
 
 @command("Explaining", "what-if beak no", "what-if", rest="[NAME VALUE]", completes="names")
@@ -221,19 +196,15 @@ def what_if(session: Session, text: str) -> Iterator[Result]:
     With a conclusion it works as `why-not`.
     """
     consultation = session.consultation
-    name, value = (text, "") if _is_input(consultation, text) else name_and_value(text)
-    is_goal = _is_concluded(consultation, name) if value else text and not _is_input(consultation, name)
+    name, value = (text, "") if _is_input(session.kb, text) else name_and_value(text)
+    is_goal = _is_concluded(session.kb, name) if value else text and not _is_input(session.kb, name)
     if is_goal:
         yield from why_not(session, text)
     elif session.is_plain and not text and consultation.answers:
         changes = explaining.what_would_change(consultation)
-        yield Text(
-            _("What would change this")
-            if changes
-            else _("None of the other answers that were tried changes this."),
-            "heading",
-        )
-        yield from plain_views.passages(changes, indent=2)
+        unchanged = _("None of the other answers that were tried changes this.")
+        yield Text(_("What would change this") if changes else unchanged, "heading")
+        yield from views.passages(changes, indent=2)
     else:
         effects = consultation.what_if(unquoted(name) or None, *([value] if value else []))
         yield from _effects(session, effects, is_given=bool(value))
@@ -246,25 +217,16 @@ def what_if(session: Session, text: str) -> Iterator[Result]:
 def _effects(session: Session, effects: list[Effect], is_given: bool) -> Iterator[Result]:
     consultation = session.consultation
     if session.is_plain:
-        yield from plain_views.passages(explaining.what_if(consultation, effects))
+        yield from views.passages(explaining.what_if(consultation, effects))
     elif is_given:
-        [(name, answer, result)] = effect_grid(effects, partial(_label, consultation)).rows
+        [(name, answer, result)] = effect_grid(effects, session.kb).rows
         yield Text(
             _("If {name} were {answer}: {result}.", name=name, answer=answer, result=result), "heading"
         )
     else:
-        yield effect_grid(effects, partial(_label, consultation))
-    if is_given and (session.shows_figures or not session.is_plain):
+        yield effect_grid(effects, session.kb)
+    if is_given and (session.is_tracing or not session.is_plain):
         yield from views.trace(consultation.supposing({effects[0].name: effects[0].answer}))
-
-
-def effect_grid(effects: list[Effect], label: Callable[[Effect], str]) -> Grid:
-    return Grid((_("if"), _("were"), _("then")), tuple((e.name, label(e), _effect(e)) for e in effects))
-
-
-def _is_concluded(consultation: Consultation, word: str) -> bool:
-    kb = consultation.kb
-    return fold(word) in ["not", *map(fold, [*kb.conclusions, *kb.intermediates])]
 
 
 @command("Explaining", "report", "report visit.md", prompt_only=True, completes="files")
@@ -273,20 +235,17 @@ def _is_concluded(consultation: Consultation, word: str) -> bool:
 def report(session: Session, file: str | None, force: bool) -> Iterator[Result]:
     """Write the conclusions, answers and reasoning as Markdown."""
     consultation = session.consultation
-    explained = sort(consultation).holding or list(consultation.findings.values())[: views.IN_PLAY]
+    explained = grouped(consultation).holding or list(consultation.findings.values())[: views.MAX_TRACED]
     tally = _("{tally} on {date}.", tally=views.tally(consultation), date=date.today())
-    sections: dict[str, list[Result]] = {
-        _("Conclusions"): list(outcome(session)),
-        _("Answers"): [
-            Text(tally),
-            (plain_views.answers if session.is_plain else views.answers)(consultation),
-        ],
-        _("Reasoning"): list(_reasoning(session, [finding.name for finding in explained])),
+    sections: dict[str, Iterable[Result]] = {
+        _("Conclusions"): outcome(session),
+        _("Answers"): [Text(tally), views.answers(consultation, session.is_plain)],
+        _("Reasoning"): _reasoning(session, [finding.name for finding in explained]),
     }
     page = markdown.page(session.kb.title or Path(session.name).stem, sections)
     if file is None:
         yield Data(page)
     else:
-        path = session.writable(with_suffix(file, "Markdown", ".md", ".markdown"), force)
+        path = session.writable(file, force, ".md", ".markdown")
         write_file(path, page)
         yield Text(_("Wrote the report to {path}.", path=path))

@@ -11,11 +11,10 @@ from xshell.i18n import _, translated
 from xshell.knowledge.french import OPENINGS
 from xshell.knowledge.grammar import KEYWORDS, STATEMENTS
 from xshell.knowledge.spelling import fold
-from xshell.knowledge.statements import Ask
 from xshell.shell import views
-from xshell.shell.command import Command, Subject, command, commands, named, spoken_names
+from xshell.shell.command import Command, Subject, command, commands, local_names, named
 from xshell.shell.dialogue import Leave, pending
-from xshell.shell.results import Code, Grid, Result, Text
+from xshell.shell.results import BLANK, Code, Grid, Result, Text
 from xshell.shell.session import Session
 from xshell.text import did_you_mean
 
@@ -80,68 +79,58 @@ def help_on(session: Session, topic: str | None) -> Iterator[Result]:
         yield from _command(found)
     elif fold(topic) in ("language", "langage"):
         yield Text(_("Type any statement to add it, or to replace the one about the same thing:"))
-        yield Code(tuple(LANGUAGE.splitlines()), indent=2)
+        yield Code(LANGUAGE.splitlines(), indent=2)
         yield Text(_("Scores, formulas, first match and required rules:"))
-        yield Code(tuple(AIDS.splitlines()), indent=2)
+        yield Code(AIDS.splitlines(), indent=2)
         if session.language == "fr":
             yield Text(_("Rules may use French keywords:"))
-            yield Code(tuple(FRENCH_RULES.splitlines()), indent=2)
+            yield Code(FRENCH_RULES.splitlines(), indent=2)
     elif ask := asks.get(fold(topic)):
-        yield from _question(session, ask)
-    elif fold(topic) in (*OPENINGS, "non"):
-        yield Text(_("For example:"), "faint")
-        yield Code(tuple(FRENCH_RULES.splitlines()), indent=2)
-    elif lines := _examples_of(fold(topic)):
-        yield Text(_("For example:"), "faint")
-        yield Code(lines, indent=2)
+        yield Text(ask.text or ask.name, "heading")
+        yield from (Text(words, indent=2) for words in session.kb.words("help", ask.name))
+        yield Text(views.choices(session.consultation, ask), indent=2)
+    elif examples := _examples_of(fold(topic)):
+        yield from _for_example(examples.splitlines())
     else:
-        hint = did_you_mean(topic, [*spoken_names(), "language", *session.kb.inputs])
+        hint = did_you_mean(topic, [*local_names(), "language", *session.kb.inputs])
         raise XshellError(_("There is no help on {topic}.{hint}", topic=topic, hint=hint))
 
 
-def _examples_of(keyword: str) -> tuple[str, ...]:
+def _examples_of(keyword: str) -> str:
     """The statements of `help language` that use a keyword, each with the lines that belong to it."""
-    blocks = re.split(r"\n(?! |ELSE)", f"{LANGUAGE}\n{AIDS}")
-    is_keyword = keyword in (*STATEMENTS, *KEYWORDS)
-    found = [b for b in blocks if is_keyword and re.search(rf"\b{keyword}\b", re.sub('".*?"', "", b), re.I)]
-    return tuple(line for block in found for line in block.splitlines())
+    if keyword in (*OPENINGS, "non"):
+        return FRENCH_RULES
+    blocks = re.split(r"\n(?! |ELSE)", f"{LANGUAGE}\n{AIDS}") if keyword in (*STATEMENTS, *KEYWORDS) else []
+    return "\n".join(b for b in blocks if re.search(rf"\b{keyword}\b", re.sub('".*?"', "", b), re.I))
+
+
+def _for_example(lines: list[str]) -> list[Result]:
+    return [Text(_("For example:"), "faint"), Code(lines, indent=2)] if lines else []
 
 
 def _overview(session: Session) -> Iterator[Result]:
-    width = max(map(len, spoken_names()))
+    width = max(map(len, local_names()))
     for subject in get_args(Subject):
-        if own := [found for __, found in sorted(commands().items()) if found.subject == subject]:
-            yield Text(translated(subject), "heading")
-            yield Grid(
-                ("", ""), tuple((found.spoken_name.ljust(width), translated(found.summary)) for found in own)
-            )
-    yield Text("")
+        own = [found for __, found in sorted(commands().items()) if found.subject == subject]
+        yield Text(translated(subject), "heading")
+        yield Grid(("", ""), [(found.local_name.ljust(width), translated(found.summary)) for found in own])
+    yield BLANK
     yield Text(_("`help COMMAND` gives examples, and `help language` the statements that you can type."))
     yield Text(_("Where a value is spelled like a command, `:` forces the command, as in `:back`."))
     if session.language == "fr":
         yield Text(_("The French translation is model-written."), "faint")
     if ask := pending(session):
-        yield from (
-            Text(_("On this question: {words}", words=words)) for words in session.kb.words("help", ask.name)
-        )
+        for words in session.kb.words("help", ask.name):
+            yield Text(_("On this question: {words}", words=words))
 
 
 def _command(found: Command) -> Iterator[Result]:
     yield Code((found.usage,))
     yield from (Text(translated(paragraph), indent=2) for paragraph in found.paragraphs)
     context = click.Context(found.parser)
-    options = [param for param in found.params if isinstance(param, click.Option)]
-    if records := [record for option in options if (record := option.get_help_record(context))]:
-        yield Grid(("", ""), tuple((flags, translated(about)) for flags, about in records))
-    if found.examples:
-        yield Text(_("For example:"), "faint")
-        yield Code(found.spoken_examples, indent=2)
-
-
-def _question(session: Session, ask: Ask) -> Iterator[Result]:
-    yield Text(ask.text or ask.name, "heading")
-    yield from (Text(words, indent=2) for words in session.kb.words("help", ask.name))
-    yield Text(views.choices(session.consultation, ask), indent=2)
+    if records := [record for option in found.options if (record := option.get_help_record(context))]:
+        yield Grid(("", ""), [(flags, translated(about)) for flags, about in records])
+    yield from _for_example([*map(translated, found.examples)])
 
 
 @command("The shell", name="quit", prompt_only=True, aliases=("exit",))

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from xshell import api
-from xshell.cases.reading import Reading
 from xshell.files import as_kb_file, write_file
 from xshell.i18n import _
 from xshell.progress import Trained
@@ -20,7 +18,7 @@ from xshell.shell.arguments import (
     reading_options,
 )
 from xshell.shell.command import command
-from xshell.shell.results import Notice, Result, Text
+from xshell.shell.results import BLANK, Notice, Result, Text
 from xshell.shell.session import Session, Version
 
 OUTPUT = output_option("Where to save the knowledge base. Optional at the prompt.")
@@ -38,27 +36,16 @@ OUTPUT = output_option("Where to save the knowledge base. Optional at the prompt
 @OUTPUT
 @reading_options
 def learn(
-    session: Session,
-    cases: str,
-    targets: tuple[str, ...],
-    ignore: tuple[str, ...],
-    kinds: api.Kinds,
-    like: str | None,
-    output: str | None,
-    force: bool,
-    reading: Reading,
-    **options: Any,
+    session: Session, cases: str, like: str | None, output: str | None, force: bool, **options: Any
 ) -> Iterator[Result]:
     """Build a knowledge base from a table of cases.
 
     Options that name a column or a class may be repeated. Ctrl-C keeps the best weights so far.
     """
     path = _destination(session, output, force)
-    old = api.load(session.frontend.files.source(like, ".kb")) if like else None
-    learner = partial(
-        api.learn_result, session.table(cases), targets, ignore, kinds, like=old, **options, **vars(reading)
-    )
-    yield from _adopt(session, session.watched(learner), path, is_new=True)
+    old = session.read_kb(like) if like else None
+    learned = session.watched(api.learn_result, session.table(cases), like=old, **options)
+    yield from _adopt(session, learned, path, is_new=True)
 
 
 @command(
@@ -73,9 +60,7 @@ def learn(
 @learning_options("train")
 @OUTPUT
 @reading_options
-def train(
-    session: Session, cases: str, output: str | None, force: bool, reading: Reading, **options: Any
-) -> Iterator[Result]:
+def train(session: Session, cases: str, output: str | None, force: bool, **options: Any) -> Iterator[Result]:
     """Refine the weights and rules on a table of cases.
 
     Questions, advice, comments and intermediate names are kept. Ctrl-C keeps the best weights so far.
@@ -85,8 +70,8 @@ def train(
     questions as a second aim. hybrid is for Sugeno systems.
     """
     path = _destination(session, output, force)
-    trainer = partial(api.train_result, session.kb, session.table(cases), **options, **vars(reading))
-    yield from _adopt(session, session.watched(trainer), path)
+    trained = session.watched(api.train_result, session.kb, session.table(cases), **options)
+    yield from _adopt(session, trained, path)
 
 
 @command("Learning", "network xor --hidden 2", "network iris --hidden 3,2 -o net.kb", completes="tables")
@@ -96,24 +81,14 @@ def train(
 @OUTPUT
 @reading_options
 def network(
-    session: Session,
-    cases: str,
-    targets: tuple[str, ...],
-    ignore: tuple[str, ...],
-    kinds: api.Kinds,
-    output: str | None,
-    force: bool,
-    reading: Reading,
-    **options: Any,
+    session: Session, cases: str, output: str | None, force: bool, **options: Any
 ) -> Iterator[Result]:
     """Make an untrained network with chosen layers, to fit a table.
 
     The table gives it its questions and conclusions. Its weights are random until `train` moves them.
     """
     path = _destination(session, output, force)
-    made = api.network(
-        session.table(cases), targets, ignore, kinds, notify=session.notify, **options, **vars(reading)
-    )
+    made = api.network(session.table(cases), notify=session.notify, **options)
     yield from _adopt(session, made, path, is_new=True)
 
 
@@ -124,9 +99,7 @@ def network(
 )
 @learning_options("step")
 @reading_options
-def step(
-    session: Session, cases: str, row: int | None, rate: float | None, reading: Reading
-) -> Iterator[Result]:
+def step(session: Session, cases: str, **options: Any) -> Iterator[Result]:
     """Go through one update of a network's training.
 
     It shows each neuron's output, then its error, then every weight's change: by `train --method classic`
@@ -135,7 +108,7 @@ def step(
     step can follow.
     """
     frontend = session.frontend
-    trained = api.step(session.kb, session.table(cases), row, rate, notify=session.notify, **vars(reading))
+    trained = api.step(session.kb, session.table(cases), notify=session.notify, **options)
     tables = [stage for stage in trained.report if stage.rows]
     for stage in trained.report:
         yield stage
@@ -143,20 +116,17 @@ def step(
             with suppress(EOFError):
                 frontend.ask(_("Enter goes on") + " ")
         elif stage.rows:
-            yield Text("")
+            yield BLANK
     if session.in_dialogue:
         session.revise(trained.kb)
         yield Text(_("The new weights are loaded. `undo` takes the step back."), "hint")
 
 
 def _destination(session: Session, output: str | None, force: bool) -> Path | None:
-    """Where the result will be saved. Settle this before the training starts."""
-    if output is None:
-        if not session.in_dialogue:
-            raise click.UsageError("Say where to save the knowledge base, as in -o my.kb.")
-        return None
-    suffix = as_kb_file(Path(output)).suffix
-    return session.writable(output if suffix or Path(output).is_dir() else f"{output}.kb", force)
+    """Where the result will be saved. Call it before the training starts."""
+    if output is None and not session.in_dialogue:
+        raise click.UsageError("Say where to save the knowledge base, as in -o my.kb.")
+    return None if output is None else session.writable(str(as_kb_file(Path(output))), force, ".kb")
 
 
 def _adopt(session: Session, trained: Trained, path: Path | None, is_new: bool = False) -> Iterator[Result]:
@@ -177,18 +147,13 @@ def _adopt(session: Session, trained: Trained, path: Path | None, is_new: bool =
     session.trained = trained
     if trained.interrupted:
         yield Notice(_("Stopped by Ctrl-C. The best weights so far are kept."))
-    for step in trained.report:
-        yield step
-        if step.rows:
-            yield Text("")
+    for section in trained.report:
+        yield from (section, BLANK) if section.rows else (section,)
     if path:
         yield Text(_("Saved {path}.", path=path), "good")
-    if session.in_dialogue:
-        hint = (
-            _("`consult` tries it, and `undo` takes it back.")
-            if path
-            else _("`consult` tries it, `save FILE` keeps it, and `undo` takes it back.")
-        )
-        yield Text(hint, "hint")
-    else:
+    if not session.in_dialogue:
         yield Text(_("Try it: xshell consult {path}", path=path), "faint")
+    elif path:
+        yield Text(_("`consult` tries it, and `undo` takes it back."), "hint")
+    else:
+        yield Text(_("`consult` tries it, `save FILE` keeps it, and `undo` takes it back."), "hint")

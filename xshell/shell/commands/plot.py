@@ -1,20 +1,22 @@
 """Charts, in the terminal or in a file."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from xshell import engines
-from xshell.cases.reading import Reading
 from xshell.charts import KINDS
 from xshell.consultation import Consultation
-from xshell.errors import XshellError
 from xshell.files import write_file
-from xshell.knowledge.statements import LANGUAGES
-from xshell.shell.arguments import backend_option, one_of, output_option, reading_options
+from xshell.shell.arguments import (
+    backend_option,
+    lang_option,
+    one_of,
+    output_option,
+    reading_of,
+    reading_options,
+)
 from xshell.shell.command import command
 from xshell.shell.commands.consult import volunteer
 from xshell.shell.results import Notice, Plot, Result, Text
@@ -43,7 +45,7 @@ from xshell.shell.session import Session
 @click.option("--epochs", type=click.IntRange(1), metavar="N", help="Likewise.")
 @click.option("--rate", type=float, metavar="R", help="Likewise.")
 @click.option("--seed", type=click.IntRange(0), metavar="N", help="Likewise.")
-@click.option("--lang", type=one_of(*LANGUAGES), help="The language of its words; by default the file's own.")
+@lang_option("The language of its words; by default the file's own.")
 @output_option("Write a picture, as .png or .svg.")
 @backend_option
 @reading_options
@@ -61,8 +63,7 @@ def plot(
     output: str | None,
     force: bool,
     backend: str | None,
-    reading: Reading,
-    **training: Any,
+    **options: Any,
 ) -> Iterator[Result]:
     """Draw the network, a consultation, a training or a fit.
 
@@ -93,16 +94,17 @@ def plot(
     from xshell.charts.plotting import plotted, scene_of
 
     cases, train = (session.table(table) if table else None for table in (cases, train))
-    old = engines.load(session.frontend.files.source(before, ".kb")) if before else None
+    old = session.read_kb(before) if before else None
     scene = scene_of(
         Path(session.name).name, session.consultation, session.trained, goals, inputs, old, backend
     )
-    path = _destination(session, output, force) if output else None
+    path = session.writable(output, force, ".png", ".svg") if output else None
     volunteered = Consultation(scene.kb, scene.consultation.backend)
     yield from volunteer(volunteered, given)
     language = lang or session.wanted_language
+    training = {name: options[name] for name in ("method", "epochs", "rate", "seed")}
     chart, offer = session.watched(
-        partial(plotted, scene, kind, volunteered.answers, cases, row, train, training, reading, language)
+        plotted, scene, kind, volunteered.answers, cases, row, train, training, reading_of(options), language
     )
     if path:
         from xshell.charts.pictures import picture
@@ -116,10 +118,3 @@ def plot(
         yield Plot(chart)
     if offer:
         yield Text(offer, "faint")
-
-
-def _destination(session: Session, output: str, force: bool) -> Path:
-    suffix = Path(output).suffix
-    if suffix.lower() not in ("", ".png", ".svg"):
-        raise XshellError(f"A plot is written as .png or .svg, not {suffix}.")
-    return session.writable(output if suffix or Path(output).is_dir() else f"{output}.png", force)

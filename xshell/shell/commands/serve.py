@@ -7,8 +7,10 @@ from urllib.parse import quote
 import click
 
 from xshell.errors import XshellError
-from xshell.knowledge.statements import LANGUAGES
-from xshell.shell.arguments import backend_option, one_of
+from xshell.shell.arguments import (
+    backend_option,
+    lang_option,
+)
 from xshell.shell.command import command
 from xshell.shell.results import Notice, Result, Text
 from xshell.shell.session import Session
@@ -20,7 +22,7 @@ from xshell.shell.session import Session
 @click.option(
     "--port", default=8000, type=click.IntRange(0, 65535), metavar="N", help="8000; 0 is any free one."
 )
-@click.option("--lang", type=one_of(*LANGUAGES), help="The pages' language; by default each file's own.")
+@lang_option("The pages' language; by default each file's own.")
 @click.option("--classroom", is_flag=True, help="Add the live views and the lessons; needs no KB.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @backend_option

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import starmap
 from pathlib import Path
+from typing import Any
 
 import click
 
 from xshell import api
 from xshell.cases.reading import Reading
 from xshell.errors import XshellError
-from xshell.files import bundled, is_bundled, write_file
+from xshell.files import bundled, write_file
 from xshell.i18n import _
 from xshell.knowledge.answers import Answer, Answers, write_answer
 from xshell.knowledge.base import KnowledgeBase
@@ -17,10 +19,12 @@ from xshell.knowledge.french import localised
 from xshell.knowledge.spelling import fold, quoted
 from xshell.knowledge.statements import Ask
 from xshell.knowledge.writing import subject
-from xshell.shell.arguments import reading_options
+from xshell.shell.arguments import (
+    reading_options,
+)
 from xshell.shell.command import command
 from xshell.shell.dialogue import perform, question, take_answer
-from xshell.shell.results import Result, Text
+from xshell.shell.results import BLANK, Result, Text
 from xshell.shell.session import Session
 from xshell.text import listed
 
@@ -39,7 +43,7 @@ from xshell.text import listed
 @click.option("--append", metavar="FILE", help="Add the case to this CSV table, whose rows are known cases.")
 @reading_options
 def teach(
-    session: Session, conclusion: tuple[str, ...], cases: str | None, append: str | None, reading: Reading
+    session: Session, conclusion: tuple[str, ...], cases: str | None, append: str | None, **reading: Any
 ) -> Iterator[Result]:
     """Give the right conclusion, and have it learned at once.
 
@@ -52,22 +56,14 @@ def teach(
     if path:
         # A table that cannot take the case is refused before any question.
         _with_row(session, path, {**session.consultation.answers, **verdicts}, reading)
-    source = session.table(cases) if cases else path if path and path.exists() else _own_table(session)
+    known = path if path and path.exists() else bundled(".csv").get(session.bundled_name)
+    source = session.table(cases) if cases else known
     version, ask = session.version, partial(_ask, session)
     taught = api.teach(
-        session.consultation,
-        said,
-        ask,
-        source,
-        lessons=version.taught,
-        notify=session.notify,
-        **vars(reading),
+        session.consultation, said, ask, source, lessons=version.taught, notify=session.notify, **reading
     )
     session.adopt(version._replace(kb=taught.kb, taught=taught.lessons))
-    yield Text(
-        _("Learned: {names}.", names=listed((_stated(name, value) for name, value in verdicts.items()))),
-        "good",
-    )
+    yield Text(_("Learned: {names}.", names=listed(starmap(_stated, verdicts.items()))), "good")
     yield from taught.report
     if path:
         lesson = taught.lessons[-1]
@@ -75,64 +71,50 @@ def teach(
         yield Text(_("Added the case to {path}.", path=path))
         yield Text(_("`save` keeps the change. `undo` takes it back, but not the row."), "hint")
     else:
-        yield Text(
-            _(
-                "`save` keeps the change and `undo` takes it back. The case itself is known until you "
-                "leave; `teach … --append FILE` adds it to a table."
-            ),
-            "hint",
+        hint = _(
+            "`save` keeps the change and `undo` takes it back. The case itself is known until you "
+            "leave; `teach … --append FILE` adds it to a table."
         )
+        yield Text(hint, "hint")
 
 
 def _conclusions(kb: KnowledgeBase, words: Sequence[str]) -> list[str]:
     """The conclusions that were typed: one name or option as a whole, else those between commas."""
     text = " ".join(words)
-    is_whole = any(fold(text) in map(fold, [v.name, *v.options]) for v in kb.conclusions.values())
-    return [text] if is_whole else list(_parts(words))
-
-
-def _parts(words: Sequence[str]) -> Iterator[str]:
-    """What stands between commas. A word with a space in it gets back the quotes that it was typed in."""
-    part: list[str] = []
-    for word in [*words[:-1], f"{words[-1].removesuffix(',')},"]:
+    if any(fold(text) in map(fold, [v.name, *v.options]) for v in kb.conclusions.values()):
+        return [text]
+    parts: list[list[str]] = [[]]
+    for word in words:
         bare = word.removesuffix(",")
-        part.append(quoted(bare) if " " in bare and "=" not in bare else bare)
+        parts[-1].append(quoted(bare) if " " in bare and "=" not in bare else bare)  # as it was typed
         if bare != word:
-            yield " ".join(part)
-            part = []
+            parts.append([])
+    return [" ".join(part) for part in parts if part]
 
 
 def _stated(name: str, value: Answer) -> str:
-    return localised(
-        f"{'' if value else 'NOT '}{subject(name)}"
-        if isinstance(value, bool)
-        else f"{name} is {write_answer(value)}"
-    )
-
-
-def _own_table(session: Session) -> Path | None:
-    return bundled(".csv").get(session.path.stem) if session.path and is_bundled(session.path) else None
+    if isinstance(value, bool):
+        return localised(subject(name) if value else f"NOT {subject(name)}")
+    return localised(f"{name} is {write_answer(value)}")
 
 
 def _ask(session: Session, ask: Ask) -> Answer:
     """A wrong entry is explained and asked again, but a script that has run out of answers stops."""
     frontend = session.frontend
     while ask.name not in session.consultation.answers:
-        perform(session, [Text(""), *question(session, ask)])
-        if (
-            not perform(session, take_answer(session, ask, frontend.ask("teach> ")))
-            and not frontend.is_interactive
-        ):
+        perform(session, [BLANK, *question(session, ask)])
+        is_taken = perform(session, take_answer(session, ask, frontend.ask("teach> ")))
+        if not is_taken and not frontend.is_interactive:
             raise XshellError(_("Nothing was learned, for want of an answer to {name}.", name=ask.name))
     return session.consultation.answers[ask.name]
 
 
-def _with_row(session: Session, path: Path, case: Answers, reading: Reading) -> bytes | str:
+def _with_row(session: Session, path: Path, case: Answers, reading: dict[str, Any]) -> bytes | str:
     from xshell.cases.writing import appended, csv_text
 
     cells = {name: "" if answer is None else write_answer(answer) for name, answer in case.items()}
     if path.exists():
-        return appended(path, cells, reading)
+        return appended(path, cells, Reading(**reading))
     if path.suffix.lower() != ".csv":
         raise XshellError(f"A new table is written as .csv, and {path} is not.")
     header = [*session.kb.inputs, *session.kb.conclusions]
