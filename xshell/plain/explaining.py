@@ -1,6 +1,5 @@
 """Why a question is asked, how a conclusion came about and what would change it, in plain words."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import groupby, islice
@@ -11,7 +10,6 @@ from xshell.findings import Finding, verdict
 from xshell.i18n import N_, _, ngettext
 from xshell.knowledge.answers import label
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.statements import names_read
 from xshell.plain import outcome, words
 from xshell.plain.questions import alternatives, asked, likeliest
 from xshell.plain.words import Passage
@@ -122,15 +120,17 @@ def _steps(consultation: Consultation, finding: Finding) -> Iterator[str]:
 
 def _scores(consultation: Consultation, name: str) -> Iterator[Passage]:
     """Each score on the way to a conclusion, with the points that the answers gave it."""
-    kb, engine = consultation.kb, consultation.engine
+    kb = consultation.kb
     behind = kb.upstream([name])
     for score in (other for other in kb.depths if other in kb.scores and other in behind):
-        finding, points = consultation.finding(score), defaultdict[tuple[str, ...], Decimal](Decimal)
+        finding = consultation.finding(score)
         option = finding.value if isinstance(finding.value, str) else None
-        for line, holds in lowered(engine).points(consultation.answers, score, option):
-            if holds:
-                points[tuple(dict.fromkeys(names_read(line.premise)))] += line.points
-        items = tuple(_points(consultation, names, total) for names, total in points.items() if total)
+        groups = lowered(consultation.engine).explainer(consultation.answers, score).points(score, option)
+        items = tuple(
+            _points(consultation, names, Decimal(total))
+            for names, lines in groups.items()
+            if (total := sum(line.points for line, holds in lines if holds))
+        )
         if score != name:
             yield Passage(words.headline(kb, finding), items)
         elif items:

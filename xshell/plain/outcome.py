@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from xshell.consultation import Consultation
@@ -133,8 +134,8 @@ def _reason(consultation: Consultation, finding: Finding) -> Passage | None:
     names, opening = grounds(consultation, finding), _("This is because you said:")
     is_scorecard = finding.name in kb.learned and finding.name in kb.scores
     if names[MAX_GROUNDS:] and is_scorecard and finding.reason is not Reason.ESTIMATED:
-        by_points = lowered(consultation.engine).weightiest(given, finding)
-        if chief := [name for name in by_points if name in names]:
+        main = lowered(consultation.engine).explainer(given, finding.name).main_contributions(finding)
+        if chief := [name for name in dict.fromkeys(chain(*main)) if name in names]:
             names, opening = chief, _("This is mostly because you said:")
     return Passage(opening, tuple(words.said(kb, name, given[name]) for name in names)) if names else None
 
