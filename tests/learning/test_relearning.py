@@ -154,3 +154,8 @@ def test_the_command_repeats_the_earlier_options(run, cases):
     result = run(f"learn '{cases}' -o b.kb --hidden 0 --like a.kb")
     assert "--ignore size --as ward=choice" in result.stderr
     assert xshell.load("b.kb").text == xshell.load("a.kb").text
+
+
+def test_the_comments_in_an_added_neuron_are_not_repeated(cases):
+    old = f"{learned(cases, hidden=())[0]}conclude x\nneuron x\n  +1 ill  # a guess\n"
+    assert learned(cases, old, hidden=())[0].count("# a guess") == 1

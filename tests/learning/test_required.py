@@ -84,7 +84,7 @@ def headings(trained):
 )
 def test_a_required_rule_keeps_its_text_and_effect_through_training(form, method, monkeypatch):
     body = BODIES[form]
-    monkeypatch.setattr("xshell.learning.kbann.genetic.MAX_QUESTIONS", 0)
+    monkeypatch.setattr("xshell.learning.kbann.genetic.MAX_COUNTED", 0)
     monkeypatch.setattr("xshell.learning.kbann.trainer.SAMPLED_ANSWERS", 5)
     kb = xshell.read(f"{ASKS}{RISK}{body}{RULE}\n")
     trained = train(kb, table(), method=method, epochs=40 if method == "backprop" else 6)

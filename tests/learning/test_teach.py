@@ -148,3 +148,9 @@ def test_a_case_is_taught_even_if_the_why_not_search_gives_up(monkeypatch):
     kb = xshell.read("ask a\nask b\nconclude y\nIF a OR b THEN y")
     taught = teach(kb, {"a": True}, {"y": False}, lambda ask: False).kb
     assert NeuralEngine(taught).assess({"a": True, "b": False}, ["y"]).findings["y"].value is False
+
+
+def test_an_any_of_answer_is_taught_with_no_known_cases():
+    kb = xshell.read("ask pets any of cat, dog\nconclude y\nIF pets has cat THEN y")
+    taught = xshell.teach(xshell.Consultation(kb), "y", {"pets": "dog"}).kb
+    assert "IF NOT pets has cat AND pets has dog THEN y" in taught.text

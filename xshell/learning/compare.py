@@ -1,11 +1,11 @@
 """Cross-validating every model on one table, by real consultations, and picking one."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
+from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ from xshell.learning.validation import (
     describe_copies,
     distinct_cases,
 )
-from xshell.progress import Progress, Watcher, unwatched
+from xshell.progress import Progress, Run, Watcher, unwatched
 from xshell.readable import readable
 from xshell.text import counted, listed
 
@@ -109,38 +109,30 @@ class Comparison:
         }
 
     def _figures(self, entry: Entry) -> dict[str, object]:
-        return {
-            "targets": {t.name: self._measures(entry, p) for p, t in enumerate(self.tested.targets)},
-            "mean_questions": entry.questions,
-            "explanation_words": entry.words,
-            "terms": entry.terms,
-            "seconds": entry.seconds,
+        predictions = {"": entry.intact, "_missing": entry.missing, "_noisy": entry.noisy}
+        targets = {
+            target.name: {
+                ("rmse" if metrics.is_number(target) else "accuracy") + suffix: self.measure(own, place)
+                for suffix, own in predictions.items()
+                if own is not None
+            }
+            for place, target in enumerate(self.tested.targets)
         }
-
-    def _measures(self, entry: Entry, place: int) -> dict[str, float]:
-        name = "rmse" if metrics.is_number(self.tested.targets[place]) else "accuracy"
-        found = {name: entry.intact, f"{name}_missing": entry.missing, f"{name}_noisy": entry.noisy}
-        return {key: self.measure(own, place) for key, own in found.items() if own is not None}
+        figures = {"mean_questions": entry.questions, "explanation_words": entry.words}
+        return {"targets": targets, **figures, "terms": entry.terms, "seconds": entry.seconds}
 
     @property
     def pick(self) -> Pick:
         """The model with the fewest questions, among those within a standard error of the best."""
-        losses = [self._mean_losses(entry) for entry in self.entries]
+        losses = [(self._losses(entry.intact) + self._losses(entry.missing)) / 2 for entry in self.entries]
         least, best = min(zip(losses, self.entries, strict=True), key=lambda pair: pair[0].sum())
         guessing = self._losses(self.guesses)
-        # Otherwise the ranking is noise.
         beats_guessing = any(self._beats(own, guessing, 2) for own in (least, self._losses(best.intact)))
-        equals = [
-            entry
-            for entry, own in zip(self.entries, losses, strict=True)
-            if not (beats_guessing and self._beats(least, own))
-        ]
+        equals = self.entries  # unless some model beats guessing, the ranking is noise
+        if beats_guessing:
+            equals = tuple(e for e, own in zip(equals, losses, strict=True) if not self._beats(least, own))
         entry = min(equals, key=lambda e: e.questions - (PROOF_BONUS if e.model == "neural" else 0))
         return Pick(entry, best, beats_guessing)
-
-    def _mean_losses(self, entry: Entry) -> Floats:
-        """Each case's loss, half with all its answers and half with some missing."""
-        return np.asarray((self._losses(entry.intact) + self._losses(entry.missing)) / 2)
 
     def _losses(self, predictions: Floats) -> Floats:
         losses = [metrics.losses(*self._columns(predictions, place)) for place in range(len(predictions))]
@@ -163,16 +155,8 @@ class Summary(dict[str, object]):
 
 
 class Fold(NamedTuple):
-    """The training cases, and the test cases: as they are, with answers missing, and with noisy numbers."""
-
     train: Cases
-    intact: Cases
-    missing: Cases
-    noisy: Cases | None
-
-
-def _baseline(train: Cases, count: int) -> Floats:
-    return np.array([metrics.baseline(target, count).values for target in train.targets])
+    tests: list[Cases]  # the held-out cases: intact, with answers missing and, if any is a number, with noise
 
 
 def compare(
@@ -202,16 +186,25 @@ def compare(
                 f"{target.name} has only one value once a fifth of the cases is held out. "
                 "Comparing needs more cases that end otherwise."
             )
-    tested = cases.subset(np.concatenate(parts))
-    weights = np.array(
-        [t.weights / max(t.weights.sum(), 1) for t in weighted_targets(tested.targets, options.weights)]
+    order = np.concatenate(parts)
+    tested = cases.subset(order)
+    weights = [t.weights / max(t.weights.sum(), 1) for t in weighted_targets(tested.targets, options.weights)]
+    entries, skipped, peers = _entries(folds, models, options, Run(watch))
+    return Comparison(
+        tested,
+        tuple(entries),
+        skipped,
+        _baseline(cases, len(tested)),
+        np.array(weights),
+        copy_groups(cases)[order],
+        tuple(describe_copies(cases)),
+        tuple(peers),
+        len(cases) - len(tested),
     )
-    entries, skipped = _entries(folds, models, options, watch)
-    guesses, groups = _baseline(cases, len(tested)), copy_groups(cases)[np.concatenate(parts)]
-    is_whole = set(models) == set(MODELS) and STOPPED not in skipped.values()
-    peers = tuple(_peers(folds, options.seed)) if is_whole else ()
-    cautions, left_out = tuple(describe_copies(cases)), len(cases) - len(tested)
-    return Comparison(tested, entries, skipped, guesses, weights, groups, cautions, peers, left_out)
+
+
+def _baseline(train: Cases, count: int) -> Floats:
+    return np.array([metrics.baseline(target, count).values for target in train.targets])
 
 
 def _fold(train: Cases, intact: Cases, generator: np.random.Generator) -> Fold:
@@ -220,110 +213,82 @@ def _fold(train: Cases, intact: Cases, generator: np.random.Generator) -> Fold:
         labels = {case: label for case, label in column.labels.items() if not is_missing[case]}
         return Column(column.variable, np.where(is_missing, np.nan, column.values), labels)
 
-    def blurred(column: Column) -> Column:
-        known = column.values[column.known]
-        if not column.variable.range or not len(known):
+    def noisy(column: Column) -> Column:
+        if not column.variable.range or not column.known.any():
             return column
-        return replace(column, values=generator.normal(column.values, NOISE * known.std()))
+        return replace(column, values=generator.normal(column.values, NOISE * np.nanstd(column.values)))
 
-    missing, noisy = (
-        replace(intact, inputs=tuple(map(perturb, intact.inputs))) for perturb in (blanked, blurred)
-    )
-    return Fold(
-        train, intact, missing, noisy if any(column.variable.range for column in intact.inputs) else None
-    )
+    changes = [blanked, noisy] if any(column.variable.range for column in intact.inputs) else [blanked]
+    return Fold(train, [intact, *(replace(intact, inputs=tuple(map(c, intact.inputs))) for c in changes)])
 
 
 def _entries(
-    folds: Sequence[Fold], models: Sequence[str], options: Options, watch: Watcher
-) -> tuple[tuple[Entry, ...], dict[str, str]]:
-    """The results of the models that fit, and why each of the others was skipped."""
-    entries, skipped = [], {}
-    for done, model in enumerate(models):
-        try:
-            entries.append(_entry(folds, replace(options, model=model), watch, done, len(models)))
-        except XshellError as error:
-            skipped[model] = str(error)
-        except KeyboardInterrupt:
-            if not entries:
-                raise
-            skipped |= dict.fromkeys(models[done:], STOPPED)
-            break
+    folds: Sequence[Fold], models: Sequence[str], options: Options, run: Run
+) -> tuple[list[Entry], dict[str, str], list[Entry]]:
+    """The results of the models that fit, why each of the others was skipped, and the peers' results."""
+    entries, skipped, peers = [], {}, []
+    with run.stoppable():
+        for done, model in enumerate(models):
+            stages = (f"{model}, fold {place + 1} of {FOLDS}" for place in range(FOLDS))
+            steps = (Progress(s, n, len(models) * FOLDS, 0.0) for n, s in enumerate(stages, done * FOLDS))
+            try:
+                entries.append(
+                    _pooled(map(partial(_trial, replace(options, model=model), run), folds, steps))
+                )
+            except XshellError as error:
+                skipped[model] = str(error)
+        if entries and set(models) == set(MODELS) and find_spec("sklearn"):
+            from xshell.learning.peers import PEERS, is_small
+
+            for name in PEERS if is_small(folds[0].train) else ():
+                peers.append(_pooled(_peer_trial(name, fold, options.seed) for fold in folds))
     if not entries:
+        run.stop_if_interrupted()
         raise XshellError("\n".join(["No model fits.", *(f"{m}: {why}" for m, why in skipped.items())]))
-    return tuple(entries), skipped
+    return entries, skipped | dict.fromkeys(models[len(entries) + len(skipped) :], STOPPED), peers
 
 
-def _entry(folds: Sequence[Fold], options: Options, watch: Watcher, done: int, total: int) -> Entry:
-    parts = []
-    for place, fold in enumerate(folds):
-        stage = f"{options.model}, fold {place + 1} of {FOLDS}"
-        at = Progress(stage, done * FOLDS + place, total * FOLDS, 0.0)
-        watch(at)
-        parts.append(_trial(fold, options, partial(_relay, watch, at)))
-    return _pooled(parts)
-
-
-def _pooled(parts: Sequence[Entry]) -> Entry:
+def _pooled(trials: Iterable[Entry]) -> Entry:
     """One model's results in all the folds."""
-    sizes = [part.intact.shape[1] for part in parts]
-    words = [part.words for part in parts if part.words is not None]
-    noisy = [part.noisy for part in parts if part.noisy is not None]
+    models, intact, missing, noisy, questions, words, terms, seconds = zip(*trials, strict=True)
     return Entry(
-        parts[0].model,
-        np.hstack([part.intact for part in parts]),
-        np.hstack([part.missing for part in parts]),
-        np.hstack(noisy) if noisy else None,
-        fmean([part.questions for part in parts], sizes),
-        fmean(words) if words else None,
-        fmean(part.terms for part in parts),
-        fmean(part.seconds for part in parts),
+        models[0],
+        np.hstack(intact),
+        np.hstack(missing),
+        None if noisy[0] is None else np.hstack(noisy),
+        fmean(questions, [own.shape[1] for own in intact]),
+        None if words[0] is None else fmean(words),
+        fmean(terms),
+        fmean(seconds),
     )
 
 
-def _peers(folds: Sequence[Fold], seed: int) -> Iterator[Entry]:
-    """scikit-learn's tree and forest, where it is installed. Ctrl-C keeps those that are done."""
-    if not find_spec("sklearn"):
-        return
-    with suppress(KeyboardInterrupt):
-        from xshell.learning.peers import PEERS, Peer
+def _peer_trial(name: str, fold: Fold, seed: int) -> Entry:
+    from xshell.learning.peers import Peer
 
-        if not Peer.fits(folds[0].train):
-            return
-        for name in PEERS:
-            parts = []
-            for train, intact, missing, noisy in folds:
-                start = time.process_time()
-                peer = Peer(name, train, seed)
-                seconds = time.process_time() - start
-                found = peer.predict(intact), peer.predict(missing), peer.predict(noisy) if noisy else None
-                parts.append(Entry(name, *found, peer.questions(intact), None, peer.nodes, seconds))
-            yield _pooled(parts)
-
-
-def _relay(watch: Watcher, at: Progress, learning: Progress) -> None:
-    watch(at._replace(loss=learning.loss))
-
-
-def _trial(fold: Fold, options: Options, watch: Watcher) -> Entry:
     start = time.process_time()
-    trained = learn(fold.train, replace(options, is_scored=False), watch)
+    peer, seconds = Peer(name, fold.train, seed), time.process_time() - start
+    intact, missing, *noisy = map(peer.predict, fold.tests)
+    questions = peer.questions(fold.tests[0])
+    return Entry(name, intact, missing, noisy[0] if noisy else None, questions, None, peer.nodes, seconds)
+
+
+def _trial(options: Options, run: Run, fold: Fold, step: Progress) -> Entry:
+    """Learn from one fold's training cases, and consult for its test cases."""
+    run.watch(step)
+    start, options = time.process_time(), replace(options, is_scored=False)
+    trained = learn(fold.train, options, lambda progress: run.watch(step._replace(loss=progress.loss)))
     if trained.interrupted:
         raise KeyboardInterrupt
     kb, seconds = trained.kb, time.process_time() - start
-    intact, questions = _predicted(kb, fold.intact, fold)
-    missing, _ = _predicted(kb, fold.missing, fold)
-    noisy = None if fold.noisy is None else _predicted(kb, fold.noisy, fold)[0]
-    words = fmean(_words(kb, fold.intact))
-    return Entry(options.model, intact, missing, noisy, questions, words, _terms(kb), seconds)
-
-
-def _predicted(kb: KnowledgeBase, cases: Cases, fold: Fold) -> tuple[Floats, float]:
-    """The predictions and the mean questions. An open class stays open; an open number is the baseline's."""
-    found = predict(kb, cases)
-    values = np.array([column.values for column in found.columns])
-    is_filled = np.isnan(values) & np.array([[metrics.is_number(target)] for target in cases.targets])
-    return np.where(is_filled, _baseline(fold.train, len(cases)), values), float(found.questions.mean())
+    found = [predict(kb, cases) for cases in fold.tests]
+    # An open class stays open, and an open number is the baseline's.
+    guesses = _baseline(fold.train, len(fold.tests[0]))
+    guesses[[not metrics.is_number(target) for target in fold.train.targets]] = np.nan
+    values = (np.array([column.values for column in own.columns]) for own in found)
+    intact, missing, *noisy = (np.where(np.isnan(own), guesses, own) for own in values)
+    figures = float(found[0].questions.mean()), fmean(_words(kb, fold.tests[0])), _terms(kb), seconds
+    return Entry(options.model, intact, missing, noisy[0] if noisy else None, *figures)
 
 
 def _words(kb: KnowledgeBase, cases: Cases) -> Iterator[int]:
@@ -331,15 +296,13 @@ def _words(kb: KnowledgeBase, cases: Cases) -> Iterator[int]:
     some = cases.subset(np.unique(np.linspace(0, len(cases) - 1, EXPLAINED).astype(np.int64)))
     for decision in decide(kb, some, with_ranges=False):
         parts = [s for f in decision.findings.values() for s in decision.engine.explain(decision.answers, f)]
-        texts = (text for s in parts for texts in [[s.heading], *s.rows, s.lines] for text in texts)
-        yield sum(len(text.split()) for text in texts)
+        yield sum(len(text.split()) for s in parts for text in chain([s.heading], *s.rows, s.lines))
 
 
 def _terms(kb: KnowledgeBase) -> int:
-    rules = kb.every(Rule)
+    """The conditions that are read, the biases, and the rules' consequents or their coefficients."""
+    rules, lines = kb.every(Rule), [line for score in kb.every(Score) for line in score.lines]
     read = sum(len(list(conditions(rule.premise))) for rule in rules)
+    read += sum(len(list(conditions(line.premise))) or 1 for line in lines)
     said = sum(len(consequent.formula) or 1 for rule in rules for consequent in rule.consequents)
-    points = sum(
-        len(list(conditions(p.premise))) if p.premise else 1 for s in kb.every(Score) for p in s.lines
-    )
-    return read + said + points + sum(len(neuron.terms) for neuron in kb.every(Neuron))
+    return read + said + sum(len(neuron.terms) for neuron in kb.every(Neuron))

@@ -2,8 +2,8 @@
 
 import re
 import textwrap
-from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from xshell.cases.columns import Cases
@@ -15,7 +15,6 @@ from xshell.knowledge.grammar import parse
 from xshell.knowledge.problems import identity, reads
 from xshell.knowledge.spelling import fold
 from xshell.knowledge.statements import (
-    UNSURE,
     Ask,
     Chances,
     Example,
@@ -33,10 +32,8 @@ from xshell.knowledge.statements import (
     Statement,
     Variable,
 )
-from xshell.knowledge.writing import write_statement
-from xshell.learning.options import Options
+from xshell.knowledge.writing import rows_of, write_statement
 from xshell.learning.required import locked, locked_sets, required_rules
-from xshell.text import did_you_mean, numeral
 
 CHOICES = "# learned with: "  # before the options that `--like` repeats
 CHECKSUMS = "# learned rules and sets: "
@@ -69,28 +66,26 @@ def _checksum(statement: Statement) -> str:
 
 
 class Additions:
-    """The parts of `old` that learning from `cases` does not replace."""
+    """The parts of `old` that learning from `cases` does not replace. Any that cannot stay are refused."""
 
     def __init__(self, old: KnowledgeBase, cases: Cases) -> None:
-        self.old = old
+        self.old, self.locked_sets = old, locked_sets(old)
         self.inputs = {fold(column.name) for column in cases.inputs}
         targets = {fold(column.name) for column in cases.targets}
         self.columns = self.inputs | targets
         relearned = {*targets, *map(fold, old.learned)} if old.learned else self.columns
         self.targets = {name for name in old.variables.keys() - old.inputs if fold(name) in relearned}
         self.checksums = Counter(" ".join(recorded(old, CHECKSUMS)).split())
-        self.counted = {row.name for table in old.frequencies.values() for row in table.rows}
-        self.locked_sets = locked_sets(old)
         self.replaced = self.targets | self._hidden()
-        chances = (own for own in old.every(Chances) if own.name in self.replaced)
-        stand_ins = {row.condition.name for own in chances for row in own.rows}
-        self.counted |= stand_ins
+        stand_ins = {r.condition.name for c in old.every(Chances) if c.name in self.replaced for r in c.rows}
+        self.old_columns = stand_ins | {row.name for table in old.frequencies.values() for row in table.rows}
         learned = KnowledgeBase(tuple(filter(self._is_replaced, old.statements)))
-        self.read = {name for names in learned.sources.values() for name in names}.union(
-            learned.sets, stand_ins
-        )
-        self.read -= {name for example in old.every(Example) for name, _ in example.answers}
-        self.statements = [s for s in old.statements if self._is_added(s)]
+        read = stand_ins.union(learned.sets, *learned.sources.values())
+        read -= {name for example in old.every(Example) for name, _ in example.answers}
+        self.variables = [v for v in old.every(Variable) if not (v.name in self.replaced or v.name in read)]
+        self.statements = list(filter(self._is_added, old.statements))  # other than declarations
+        if problems := list(self._conflicts()):
+            raise self.refusal(problems)
 
     def _hidden(self) -> set[str]:
         """The intermediates that only the targets' old definitions use."""
@@ -99,11 +94,7 @@ class Additions:
         if old.learned:
             return {name for name in names if name not in old.rules and _HIDDEN_UNIT.fullmatch(name)}
         others = KnowledgeBase(tuple(s for s in old.statements if not _defined(s) & self.targets))
-        return (
-            names
-            - others.upstream({*old.conclusions, *old.inputs} - self.targets)
-            - locked(old, required_rules(old))
-        )
+        return names - others.upstream({*old.conclusions, *old.inputs} - self.targets) - locked(old)
 
     def _is_replaced(self, statement: Statement) -> bool:
         match statement:
@@ -121,73 +112,55 @@ class Additions:
 
     def _is_added(self, statement: Statement) -> bool:
         match statement:
-            case Variable(name):
-                return name not in self.replaced and name not in self.read
             case Frequencies(name) | Chances(name) | Note("held-out", name):
                 return bool(name) and name not in self.replaced
-            case Goal() | Example():
+            case Goal() | Example() | RuleChain(is_required=True):
                 return True
-            case (
-                Neuron()
-                | Score()
-                | Let()
-                | Rule()
-                | RuleChain()
-                | FuzzySet()
-                | Note("otherwise" | "incomplete")
-            ):
+            case FuzzySet():
                 return not self._is_replaced(statement)
-        return False
+        return bool(_defined(statement)) and not self._is_replaced(statement)
 
     def _reads_added(self, statement: Statement) -> set[str]:
         """The names that a statement reads and that are columns of neither the old table nor the new."""
-        return {
-            name for name in reads(statement) - self.replaced - self.counted if fold(name) not in self.columns
-        }
+        return {n for n in reads(statement) - self.replaced - self.old_columns if fold(n) not in self.columns}
 
     def changes_targets(self) -> bool:
         """Whether added rules or guards, other than required rules, change the learned part's verdicts."""
         guarded = any(ask.guard for name, ask in self.old.inputs.items() if fold(name) in self.inputs)
         return guarded or any(_defined(statement) & self.targets for statement in self.statements)
 
-    def check(self) -> None:
-        """Raise XshellError for the additions that conflict with anything that could be learned."""
-        if problems := list(self._conflicts()):
-            raise refusal(self.old, problems)
-
     def check_operators(self, new: KnowledgeBase) -> None:
         """Raise XshellError where the new model would give a required rule's fuzzy premise another degree."""
-        old = self.old
-        if not self.locked_sets:
-            return
-        if old.model != new.model or any(operators(old)[key] != operators(new)[key] for key in ("and", "or")):
-            cause = (
-                f"it reads fuzzy sets, which this model would weigh otherwise than the older {old.model} one."
-            )
-            fuzzy = {own.name for own in self.locked_sets}
-            chains = [chain for chain in required_rules(old) if fuzzy & locked(old, [chain])]
-            raise refusal(old, [Problem(chain.line, cause) for chain in chains])
+        old, fuzzy = self.old, {own.name for own in self.locked_sets}
+        if fuzzy and (
+            old.model != new.model or any(operators(old)[key] != operators(new)[key] for key in ("and", "or"))
+        ):
+            cause = f"it reads fuzzy sets, which this model would not weigh as the older {old.model} one did."
+            raise self.refusal(Problem(c.line, cause) for c in required_rules(old) if fuzzy & locked(old, c))
 
     def _conflicts(self) -> Iterator[Problem]:
-        units = self.replaced - self.targets
-        seen = Counter((_checksum(rule), name) for name, rules in self.old.rules.items() for rule in rules)
-        for chain in required_rules(self.old):
-            for name in sorted(
-                locked(self.old, [chain]) & self.targets | units.intersection(concluded(chain))
-            ):
+        old, units = self.old, self.replaced - self.targets
+        seen = Counter((_checksum(rule), name) for name, rules in old.rules.items() for rule in rules)
+        for chain in required_rules(old):
+            for name in locked(old, chain) & self.targets | units.intersection(concluded(chain)):
                 yield Problem(chain.line, f"it rests on {name}, which learning replaces.")
-        for statement in self.statements:
-            for name in sorted(reads(statement) & units):
+        for statement in (*self.variables, *self.statements):
+            for name in reads(statement) & units:
                 yield Problem(statement.line, f"{name} is a hidden unit, which learning replaces.")
-        for statement in filter(self._is_replaced, self.old.statements if self.old.learned else ()):
-            if isinstance(statement, Neuron | Score):
-                for name in sorted(self._reads_added(statement)):
-                    yield Problem(statement.line, f"it reads {name}, which is not a column to learn from.")
-            elif any(
-                0 < self.checksums[_checksum(statement)] < seen[_checksum(statement), n]
-                for n in _defined(statement)
-            ):
+        for statement in filter(self._is_replaced, old.statements if old.learned else ()):
+            key = _checksum(statement)
+            for name in self._reads_added(statement) if isinstance(statement, Neuron | Score) else ():
+                yield Problem(statement.line, f"it reads {name}, which is not a column to learn from.")
+            if any(0 < self.checksums[key] < seen[key, name] for name in _defined(statement)):
                 yield Problem(statement.line, "an added rule has the premise of a learned one.")
+
+    def refusal(self, problems: Iterable[Problem]) -> XshellError:
+        """An error that lists the older statements which no longer fit."""
+        lines = {s.line: f"line {s.line}, `{write_statement(s)}`: " for s in self.old.statements if s.line}
+        named = [lines.get(problem.line, "") + problem.message for problem in sorted(problems)]
+        more = [f"and {len(named) - MAX_NAMED} more."] if named[MAX_NAMED:] else []
+        start = "--like: nothing is saved, as these no longer fit. Change or remove them in the older file:"
+        return XshellError("\n  ".join([start, *named[:MAX_NAMED], *more]))
 
 
 def _defined(statement: Statement) -> set[str]:
@@ -201,47 +174,27 @@ def _defined(statement: Statement) -> set[str]:
     return set()
 
 
-def refusal(old: KnowledgeBase, problems: Collection[Problem]) -> XshellError:
-    """An error that lists the statements of `old` that no longer fit."""
-    lines = {s.line: f"line {s.line}, `{write_statement(s)}`: " for s in old.statements if s.line}
-    named = [lines.get(problem.line, "") + problem.message for problem in sorted(problems)]
-    more = [f"and {len(named) - MAX_NAMED} more."] if named[MAX_NAMED:] else []
-    start = "--like: nothing is saved, as these no longer fit. Change or remove them in the older file:"
-    return XshellError("\n  ".join([start, *named[:MAX_NAMED], *more]))
-
-
 def with_comments(old: KnowledgeBase, statements: Sequence[Statement]) -> Iterator[Statement]:
     """The statements, with the comments of `old`. If its statement is gone, a comment moves to the next."""
     successors = {identity(s) or s for s in statements if not isinstance(s, Remark)}
-    above: dict[Hashable, list[str]] = {}
-    beside: dict[Hashable, str] = {}
-    waiting: list[str] = []
+    kept, waiting = set(map(id, statements)), list[str]()
+    comments: dict[Hashable, tuple[list[str], str]] = {}  # above a statement, and beside it
     for statement in old.statements:
-        key, rows = identity(statement) or statement, _rows(statement)
-        waiting += [comment for row in rows for comment in (*row.above, _row_comment(row))]
-        if key in successors:
-            above[key], beside[key], waiting = waiting, statement.comment, []
+        for row in () if id(statement) in kept else rows_of(statement):
+            waiting += [
+                *row.above,
+                row.comment and f"{row.comment}  (was at: {write_statement(row).strip()})",
+            ]
+        if (key := identity(statement) or statement) in successors:
+            comments[key], waiting = (waiting, statement.comment), []
         else:
             waiting.append(statement.comment)
     for statement in statements:
-        key = identity(statement) or statement
-        yield from _remarks(above.pop(key, ()))
-        comment = beside.pop(key, "")
-        yield replace(statement, comment=comment) if _remarks([comment]) else statement
+        above, beside = comments.pop(identity(statement) or statement, ([], ""))
+        yield from _remarks(above)
+        yield replace(statement, comment=beside) if _remarks([beside]) else statement
     if last := _remarks(waiting):
         yield from [Remark(), *last]
-
-
-def _rows(statement: Statement) -> Sequence[Statement]:
-    if isinstance(statement, Neuron):
-        return statement.terms
-    if isinstance(statement, Score):
-        return statement.lines
-    return statement.rows if isinstance(statement, Frequencies) else ()
-
-
-def _row_comment(row: Statement) -> str:
-    return row.comment and f"{row.comment}  (was at: {write_statement(row).strip()})"
 
 
 def _remarks(comments: Iterable[str]) -> list[Remark]:
@@ -249,25 +202,23 @@ def _remarks(comments: Iterable[str]) -> list[Remark]:
 
 
 class Wording:
-    """The texts, guards and notes of `options.like`, by name. `options.costs` overrides its costs."""
+    """The texts and notes of an older base, by folded name. The `given` notes override its own."""
 
-    def __init__(self, options: Options, inputs: Sequence[Variable]) -> None:
-        self.old = old = options.like or KnowledgeBase()
+    def __init__(self, old: KnowledgeBase, given: Iterable[Note] = ()) -> None:
         unused = [replace(statement, line=0) for statement in parse("\n".join(recorded(old, UNUSED)))[0]]
-        both = KnowledgeBase((*unused, *old.statements))
+        self.old, both = old, KnowledgeBase((*unused, *old.statements, *given))
         self.variables = {fold(variable.name): variable for variable in both.every(Variable)}
-        self.locked = set(map(fold, locked(old, required_rules(old))))
-        notes = [
-            *(note for note in both.every(Note) if note.keyword in KEPT_NOTES),
-            *_costs(options.costs, inputs),
-        ]
-        self.notes: dict[str, dict[tuple[str, str], Note]] = {}
-        for note in notes:
-            self.notes.setdefault(fold(note.name), {})[note.keyword, fold(note.value or "")] = note
+        self.locked = set(map(fold, locked(old)))
+        self._notes: dict[str, dict[tuple[str, str], Note]] = defaultdict(dict)
+        for note in both.every(Note):
+            if note.keyword in KEPT_NOTES:
+                self._notes[fold(note.name)][note.keyword, fold(note.value or "")] = note
+
+    def notes(self, name: str) -> list[Note]:
+        return list(self._notes[fold(name)].values())
 
     def cost(self, name: str) -> float:
-        note = self.notes.get(fold(name), {}).get(("cost", ""))
-        return float(note.words[0]) if note else 1.0
+        return next((float(note.words[0]) for note in self.notes(name) if note.keyword == "cost"), 1.0)
 
     def worded(self, variable: Variable) -> Variable:
         """A column's declaration with its old text and order of options. A range can only widen."""
@@ -283,50 +234,20 @@ class Wording:
             return replace(new, range=(min(new.range[0], old.range[0]), max(new.range[1], old.range[1])))
         return new
 
-    def guarded(self, variable: Variable) -> Variable:
-        old = self.variables.get(fold(variable.name))
-        if isinstance(variable, Ask) and isinstance(old, Ask):
-            return replace(variable, guard=old.guard, line=old.line)
-        return variable
-
-    def _notes(self, name: str) -> list[Note]:
-        return list(self.notes.get(fold(name), {}).values())
-
     def stale_notes(self, variable: Variable) -> list[Note]:
         """The notes on a value that the variable no longer has, an input's advice or a conclusion's cost."""
         values = {"", *map(fold, () if variable.kind is Kind.NUMBER else variable.options or ("no", "yes"))}
         keyword = "advice" if isinstance(variable, Ask) else "cost"
-        notes = self._notes(variable.name)
-        return [note for note in notes if note.keyword == keyword or fold(note.value or "") not in values]
+        return [
+            n for n in self.notes(variable.name) if n.keyword == keyword or fold(n.value or "") not in values
+        ]
 
-    def declaration(self, variable: Variable, is_column: bool = True) -> list[Statement]:
-        """A declaration and its notes. In a learned file, stale notes become comments."""
-        stale_notes = self.stale_notes(variable) if is_column else []
-        fit = [note for note in self._notes(variable.name) if note not in stale_notes]
-        return [variable, *fit, *(map(_commented_out, stale_notes) if self.old.learned else ())]
-
-    def commented_out(self, variable: Variable) -> list[Statement]:
-        """A declaration and its notes as comments."""
-        return [_commented_out(statement) for statement in (variable, *self._notes(variable.name))]
-
-    def notes_on(self, names: Iterable[str]) -> list[Statement]:
-        """The notes on these intermediates."""
-        return [note for name in names for note in self._notes(name)]
-
-    def otherwise(self) -> list[Note]:
-        """The advice for when nothing is concluded, and for an open verdict."""
-        return [*self._notes(""), *(() if UNSURE in self.variables else self._notes(UNSURE))]
+    def declaration(self, variable: Variable, is_column: bool) -> list[Statement]:
+        """A declaration and its notes. In a learned file, a column's stale notes become comments."""
+        stale = self.stale_notes(variable) if is_column else []
+        current = [note for note in self.notes(variable.name) if note not in stale]
+        return [variable, *current, *commented_out(stale if self.old.learned else ())]
 
 
-def _commented_out(statement: Statement) -> Remark:
-    return Remark(comment=UNUSED + write_statement(statement))
-
-
-def _costs(costs: Mapping[str, float], inputs: Sequence[Variable]) -> Iterator[Note]:
-    names = {fold(ask.name): ask.name for ask in inputs}
-    for name, cost in costs.items():
-        if fold(name) not in names:
-            raise XshellError(f"--cost: there is no input named {name}.{did_you_mean(name, names.values())}")
-        if not 1e-6 <= cost <= 1e6:
-            raise XshellError(f"--cost: {name} must cost from 0.000001 to 1000000. Other questions cost 1.")
-        yield Note("cost", names[fold(name)], None, (numeral(cost),))
+def commented_out(statements: Iterable[Statement]) -> list[Statement]:
+    return [Remark(comment=UNUSED + write_statement(statement)) for statement in statements]

@@ -1,25 +1,13 @@
-"""What `learn` and `train` ask of a model's methods, and the module in which each is found."""
+"""What a model's `fit` returns to `learn`, and its `refine` to `train`."""
 
-from collections.abc import Mapping, Sequence
-from importlib import import_module
-from typing import NamedTuple, Protocol, cast
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from xshell.arrays import Flags, Floats
 from xshell.cases.columns import Cases, Column
 from xshell.findings import Section
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.statements import Statement
-from xshell.learning.options import Options
-from xshell.progress import Run
-
-# Modules of this package, imported only when they are needed.
-LEARNERS = {
-    "neural": "sparse.learner",
-    "fuzzy-tree": "neurofuzzy.learners",
-    "mamdani": "neurofuzzy.learners",
-    "anfis": "neurofuzzy.learners",
-}
-TRAINERS = {"neural": "kbann.trainer", "mamdani": "neurofuzzy.learners", "sugeno": "neurofuzzy.learners"}
 
 
 class Fitted(NamedTuple):
@@ -45,22 +33,4 @@ class Refinement(NamedTuple):
     rule_weights: tuple[tuple[float, ...], ...] = ()
     preface: Sequence[Section] = ()  # reported before the figures, where `changes` follow them
     trials: Sequence[tuple[Flags, KnowledgeBase]] = ()  # held-out cases, and a base trained without them
-    sample_weights: Mapping[str, Floats] | None = None  # by target; if given, `kb` must lower their error
-
-
-class Learner(Protocol):
-    def fit(self, cases: Cases, options: Options, run: Run) -> Fitted:
-        """Fit a model. The options are checked, and `options.costs` names every input."""
-
-
-class Trainer(Protocol):
-    def refine(self, kb: KnowledgeBase, cases: Cases, options: Options, run: Run) -> Refinement:
-        """Retrain a base. The options are checked, and every case has a value for some target."""
-
-
-def learner(model: str) -> Learner:
-    return cast(Learner, import_module(f"xshell.learning.{LEARNERS[model]}"))
-
-
-def trainer(model: str) -> Trainer:
-    return cast(Trainer, import_module(f"xshell.learning.{TRAINERS[model]}"))
+    sample_weights: Sequence[Floats] | None = None  # by target; if given, `kb` must lower their error

@@ -10,6 +10,7 @@ from xshell.knowledge.base import KnowledgeBase
 from xshell.text import did_you_mean, listed
 
 MODELS = ("neural", "fuzzy-tree", "mamdani", "anfis")
+METHOD_NAMES = ("backprop", "classic", "genetic", "hybrid")
 MAX_LAYERS = 8
 MAX_UNITS = 500  # in all the hidden layers together
 
@@ -115,12 +116,7 @@ _OPTIONS = [
     Option("order", "int", "ANFIS and Sugeno rules: constant or linear consequents.", "0|1", high=1),
     Option("shape", "choice", "Of the fuzzy sets.", choices=("gaussian", "bell")),
     Option("fuzzifier", "choice", "Where the first fuzzy sets come from.", choices=("even", "kohonen")),
-    Option(
-        "method",
-        "choice",
-        "How the weights are trained.",
-        choices=("backprop", "classic", "genetic", "hybrid"),
-    ),
+    Option("method", "choice", "How the weights are trained.", choices=METHOD_NAMES),
     Option("epochs", "int", "Passes over the cases.", "N", low=1, high=1_000_000),
     Option("rate", "float", "The learning rate.", "R", low=None),  # each method has its own limit
     Option("weights", "pairs", "What a miss costs, as in urgent=20.", "CLASS=N", default={}),
@@ -139,13 +135,12 @@ class Method(NamedTuple):
     max_rate: float = 1000
 
 
+_NEURAL = "model like costs hidden method epochs rate seed"
 _FUZZY = "model like costs sets fuzzifier method epochs weights seed"
 METHODS = (
-    Method(
-        "learn", "neural", "backprop", "model like costs hidden brevity method epochs rate weights seed", 10
-    ),
-    Method("learn", "neural", "classic", "model like costs hidden method epochs rate seed"),
-    Method("learn", "neural", "genetic", "model like costs hidden method epochs rate weights seed"),
+    Method("learn", "neural", "backprop", f"{_NEURAL} weights brevity", 10),
+    Method("learn", "neural", "classic", _NEURAL),
+    Method("learn", "neural", "genetic", f"{_NEURAL} weights"),
     Method("learn", "fuzzy-tree", "backprop", f"{_FUZZY} rate", 2),
     Method("learn", "mamdani", "backprop", f"{_FUZZY} shape rate", 2),
     Method("learn", "anfis", None, f"{_FUZZY} shape order"),  # Levenberg-Marquardt finds its own steps
@@ -185,12 +180,12 @@ def check(options: Options, command: str, model: str = "neural") -> None:
         raise OPTIONS["method"].error(f"{options.method} does not apply to the {model} model.{mend}")
     for name, option in OPTIONS.items():
         if getattr(options, name) != option.default and name not in chosen.takes.split():
-            raise option.error(_misfit(name, chosen))
+            raise option.error(_where_it_applies(name, chosen))
     if options.rate is not None and not 0 < options.rate <= chosen.max_rate:
         raise OPTIONS["rate"].error(f"must be above 0 and at most {chosen.max_rate:g}, not {options.rate:g}.")
 
 
-def _misfit(name: str, chosen: Method) -> str:
+def _where_it_applies(name: str, chosen: Method) -> str:
     """Say which methods, models or commands take an option that the chosen method does not."""
     takers = [method for method in METHODS if name in method.takes.split()]
     alike = [method for method in takers if method.command == chosen.command]

@@ -28,15 +28,7 @@ class Peer:
             model = PEERS[name][target.variable.range is not None](random_state=seed % 2**32)
             self.models.append(model.fit(features[target.known], target.values[target.known]))
         self.trees = [tree for model in self.models for tree in getattr(model, "estimators_", [model])]
-
-    @staticmethod
-    def fits(train: Cases) -> bool:
-        """Whether the table is small enough."""
-        return len(train) <= MAX_CASES and len(train) * sum(map(_width, train.inputs)) <= MAX_CELLS
-
-    @property
-    def nodes(self) -> int:
-        return sum(tree.tree_.node_count for tree in self.trees)
+        self.nodes = sum(tree.tree_.node_count for tree in self.trees)
 
     def predict(self, cases: Cases) -> Floats:
         """(targets, cases), encoded as in a column."""
@@ -54,17 +46,19 @@ class Peer:
         return float(is_asked.sum(axis=1).mean())
 
 
+def is_small(train: Cases) -> bool:
+    return len(train) <= MAX_CASES and len(train) * sum(map(_width, train.inputs)) <= MAX_CELLS
+
+
 def _width(column: Column) -> int:
     return len(column.variable.options) or 1
 
 
 def _features(cases: Cases) -> Floats:
-    parts = []
-    for column in cases.inputs:
+    def encoded(column: Column) -> Floats:
         values = column.values[:, None]
-        parts.append(
-            np.where(np.isnan(values), np.nan, values == np.arange(_width(column)))
-            if column.variable.options
-            else values.clip(-MAX_SIZE, MAX_SIZE)
-        )
-    return np.hstack(parts)
+        if column.variable.options:
+            return np.where(np.isnan(values), np.nan, values == np.arange(_width(column)))
+        return values.clip(-MAX_SIZE, MAX_SIZE)
+
+    return np.hstack([encoded(column) for column in cases.inputs])

@@ -14,7 +14,7 @@ from xshell.cases.table import Source, Table, read_table
 from xshell.errors import XshellError
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.spelling import fold
-from xshell.knowledge.statements import Conclude, Kind, Note, Remark, Variable
+from xshell.knowledge.statements import Conclude, Kind, Note, Remark
 from xshell.knowledge.writing import subject, write_statement
 from xshell.learning.like import CHOICES, Additions, Wording, recorded
 from xshell.learning.options import Options
@@ -60,13 +60,11 @@ def prepare(
     names = [*both.targets, *both.ignore, *both.kinds]
     table = source if isinstance(source, Table) else read_table(source, reading, names)
     kept = _applicable(earlier, given, table, old)
-    wording = Wording(replace(options, costs={}), ())
+    wording = Wording(old)
     cases, kept = _as_declared(table, reading, kept, given, wording)
     choices = kept | given
     notices = [f"As in the older file: {kept}"] if str(kept) else []
-    additions = Additions(old, cases)
-    additions.check()
-    notices += _cautions(cases, wording, additions)
+    notices += _cautions(cases, wording, Additions(old, cases))
     rest = (s for s in old.statements if not (isinstance(s, Remark) and s.comment.startswith(CHOICES)))
     like = KnowledgeBase((Remark(comment=f"{CHOICES}{choices}"), *rest) if str(choices) else tuple(rest))
     options = replace(options, like=with_reading(like, table), weights=choices.weights)
@@ -96,50 +94,37 @@ def _applicable(earlier: Choices, given: Choices, table: Table, old: KnowledgeBa
     before = [name for name in earlier.targets or old.learned or old.conclusions if loose(name) in free]
     is_default = not earlier.targets and list(map(loose, before)) == [loose(table.header[-1])]
     has_same_targets = not given.targets or set(map(loose, given.targets)) == set(map(loose, before))
+    weights = {name: n for name, n in earlier.weights.items() if fold(name) not in map(fold, given.weights)}
     free -= set(map(loose, given.kinds))
     return Choices(
         () if given.targets or is_default else tuple(before),
         tuple(name for name in earlier.ignore if loose(name) in free - set(map(loose, given.targets))),
         {name: kind for name, kind in earlier.kinds.items() if loose(name) in free},
-        {
-            name: weight
-            for name, weight in earlier.weights.items()
-            if has_same_targets and fold(name) not in map(fold, given.weights)
-        },
+        weights if has_same_targets else {},
     )
-
-
-def _guessed(table: Table, reading: Reading, kept: Choices, given: Choices) -> Cases:
-    choices = kept | given
-    try:
-        return guess_cases(table, choices.targets, choices.ignore, choices.kinds, reading)
-    except XshellError as error:
-        if not str(kept):
-            raise
-        raise XshellError(
-            f"{error} (--like adds {kept}; the same option given anew overrules it.)"
-        ) from error
 
 
 def _as_declared(
     table: Table, reading: Reading, kept: Choices, given: Choices, wording: Wording
 ) -> tuple[Cases, Choices]:
     """The cases, with `--as` added for each column whose guessed type differs from its old declaration."""
-    settled = set(map(loose, [*(kept | given).ignore, *(kept | given).kinds]))
-    declared = {name: wording.variables.get(fold(name), Variable(name)) for name in table.header}
-    declared = {n: v for n, v in declared.items() if v.kind is not Kind.YESNO and loose(n) not in settled}
+    choices = kept | given
+    settled = set(map(loose, [*choices.ignore, *choices.kinds]))
+    old = {name: wording.variables.get(fold(name)) for name in table.header if loose(name) not in settled}
+    declared = {name: v for name, v in old.items() if v and v.kind is not Kind.YESNO}
     try:
-        cases = _guessed(table, reading, kept, given)
-    except XshellError:  # perhaps the target is usable only as declared
+        cases = guess_cases(table, choices.targets, choices.ignore, choices.kinds, reading)
+    except XshellError as error:  # perhaps the target is usable only as declared
         kinds = {name: v.kind.value for name, v in declared.items() if isinstance(v, Conclude)}
         if not kinds:
-            raise
-        return _as_declared(table, reading, kept | Choices(kinds=kinds), given, wording)
-    guessed = {column.name: column.variable.kind for column in (*cases.inputs, *cases.targets)}
-    if kinds := {name: v.kind.value for name, v in declared.items() if v.kind is not guessed.get(name)}:
-        kept |= Choices(kinds=kinds)
-        cases = _guessed(table, reading, kept, given)
-    return cases, kept
+            hint = f" (--like adds {kept}; the same option given anew overrules it.)" if str(kept) else ""
+            raise XshellError(f"{error}{hint}") from error
+    else:
+        guessed = {column.name: column.variable.kind for column in (*cases.inputs, *cases.targets)}
+        kinds = {name: v.kind.value for name, v in declared.items() if v.kind is not guessed.get(name)}
+        if not kinds:
+            return cases, kept
+    return _as_declared(table, reading, kept | Choices(kinds=kinds), given, wording)
 
 
 def _cautions(cases: Cases, wording: Wording, additions: Additions) -> Iterator[str]:
@@ -152,11 +137,9 @@ def _cautions(cases: Cases, wording: Wording, additions: Additions) -> Iterator[
     ]
     if gone:
         yield f"No longer offered, as no case has them: {listed(gone)}."
-    if stale_notes := [
-        f"`{write_statement(note)}`" for variable in variables for note in wording.stale_notes(variable)
-    ]:
+    if stale := [f"`{write_statement(note)}`" for v in variables for note in wording.stale_notes(v)]:
         fate = "kept as comments" if old.learned else "left out"
-        yield f"These no longer fit, and are {fate}: {listed(stale_notes)}."
+        yield f"These no longer fit, and are {fate}: {listed(stale)}."
     intact = {note.name for note in old.every(Note) if note.keyword == "held-out" and old.fits(note)}
     if changed := sorted(additions.targets - intact):
         lost = "learned rules" if additions.checksums else "weights and rules"

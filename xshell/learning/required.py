@@ -1,6 +1,7 @@
 """What required rules mean for learning: the names that are frozen, and the cases that they decide."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -14,14 +15,17 @@ from xshell.engines import engine_for
 from xshell.errors import XshellError
 from xshell.findings import Section, Value, verdict
 from xshell.knowledge.answers import Answer, Selection
-from xshell.knowledge.base import KnowledgeBase
+from xshell.knowledge.base import KnowledgeBase, fresh_name
 from xshell.knowledge.spelling import fold
 from xshell.knowledge.statements import (
     Chances,
     Consequent,
     FuzzySet,
+    Junction,
+    Premise,
     Rule,
     RuleChain,
+    Statement,
     Variable,
     all_of,
     conditions,
@@ -36,19 +40,36 @@ def required_rules(kb: KnowledgeBase) -> list[RuleChain]:
     return [chain for chain in kb.every(RuleChain) if chain.is_required]
 
 
-def locked(kb: KnowledgeBase, chains: Iterable[RuleChain]) -> set[str]:
-    """The names on which the premises of these rules rest."""
-    return kb.upstream(
-        name for chain in chains for rule in chain.branches for name in names_read(rule.premise)
-    )
+def locked(kb: KnowledgeBase, chain: RuleChain | None = None) -> set[str]:
+    """The names on which the premises of one required rule rest, or of them all."""
+    chains = [chain] if chain else required_rules(kb)
+    return kb.upstream(name for own in chains for rule in own.branches for name in names_read(rule.premise))
 
 
 def locked_sets(kb: KnowledgeBase) -> list[FuzzySet]:
     """The fuzzy sets on which the premises of the required rules rest."""
-    chains = required_rules(kb)
-    own = (c for chain in chains for rule in chain.branches for c in conditions(rule.premise))
-    read = {(c.name, value) for c in (*own, *kb.conditions(locked(kb, chains))) for value in c.values}
+    own = (c for chain in required_rules(kb) for rule in chain.branches for c in conditions(rule.premise))
+    read = {(c.name, value) for c in (*own, *kb.conditions(locked(kb))) for value in c.values}
     return [s for s in kb.every(FuzzySet) if (s.name, s.label) in read]
+
+
+def without_locked_labels(kb: KnowledgeBase, learned: Sequence[Statement]) -> Iterator[Statement]:
+    """The learned statements, with a new label for each set that has the label of a locked one."""
+    old, new = locked_sets(kb), KnowledgeBase(tuple(learned)).every(FuzzySet)
+    taken = {(fold(s.name), fold(s.label)) for s in old}
+    clashing = (s for s in new if (fold(s.name), fold(s.label)) in taken)
+    labels = {(s.name, s.label): fresh_name(s.label, (other.label for other in old + new)) for s in clashing}
+
+    def relabelled(premise: Premise) -> Premise:
+        if isinstance(premise, Junction):
+            return replace(premise, parts=tuple(map(relabelled, premise.parts)))
+        return replace(premise, values=tuple(labels.get((premise.name, v), v) for v in premise.values))
+
+    for s in learned:
+        if isinstance(s, FuzzySet):
+            yield replace(s, label=labels.get((s.name, s.label), s.label))
+        else:
+            yield replace(s, premise=relabelled(s.premise)) if isinstance(s, Rule) else s
 
 
 def check_unchanged(old: KnowledgeBase, new: KnowledgeBase) -> None:
@@ -71,22 +92,12 @@ class Requirement(NamedTuple):
     consequent: Consequent
     flag: str  # the name that holds, in the probe, where its branch fires
 
-    def value(self, variable: Variable) -> bool | str | None:
-        """The value that it gives; None if it only rules out one of three options or more."""
+    def allowed(self, variable: Variable) -> list[Answer]:
+        """The values that it leaves the conclusion."""
         _, option, is_negated, *_ = self.consequent
         if option is None:
-            return not is_negated
-        left = [other for other in variable.options if (fold(other) == fold(option)) != is_negated]
-        return left[0] if len(left) == 1 else None
-
-    def contradicts(self, value: Answer) -> bool:
-        _, option, is_negated, *_ = self.consequent
-        return (value == (option or True)) == is_negated
-
-    def contradicted_by(self, target: Column) -> Flags:
-        _, option, is_negated, *_ = self.consequent
-        names = np.array(list(map(fold, target.class_names)))[target.classes]
-        return np.asarray(target.known & ((names == fold(option or "yes")) == is_negated))
+            return [not is_negated]
+        return [other for other in variable.options if (fold(other) == fold(option)) != is_negated]
 
 
 def probe(kb: KnowledgeBase) -> tuple[KnowledgeBase, list[Requirement]]:
@@ -113,14 +124,23 @@ def _answers(ask: Variable, column: Column) -> list[Answer]:
     return [options.get(fold(a)) if options and isinstance(a, str) else a for a in answers]
 
 
+class Firing(NamedTuple):
+    """A required rule's effect on one target."""
+
+    chain: RuleChain
+    fired: Floats  # by case: 1 where it fires, 0 where not, and NaN where it may
+    allowed: list[float]  # encoded as in the column
+
+    def contradicted_by(self, values: Floats) -> Flags:
+        return np.asarray(~np.isnan(values) & ~np.isin(values, self.allowed))
+
+
 class Firings:
     """The cases in which each required rule of a base fires."""
 
     def __init__(self, kb: KnowledgeBase, cases: Cases) -> None:
-        self.cases, self.fired = (
-            cases,
-            list[tuple[Requirement, Floats]](),
-        )  # 1 where it fires, NaN where it may
+        self.cases = cases
+        self.by_target: dict[str, list[Firing]] = {target.name: [] for target in cases.targets}
         if not required_rules(kb):
             return
         probed, requirements = probe(kb)
@@ -137,41 +157,41 @@ class Firings:
             return [verdict(findings[requirement.flag].value) for requirement in requirements]
 
         rows = [firing(*(column[case] for column in columns.values())) for case in range(len(cases))]
-        self.fired = list(zip(requirements, np.array(rows, float).T, strict=True))
-
-    def _on(self, target: Column) -> list[tuple[Requirement, Floats]]:
-        return [pair for pair in self.fired if fold(pair[0].consequent.name) == fold(target.name)]
+        for requirement, fired in zip(requirements, np.array(rows, float).T, strict=True):
+            for target in (
+                t.variable for t in cases.targets if fold(t.name) == fold(requirement.consequent.name)
+            ):
+                allowed = [encode(target, value) for value in requirement.allowed(target)]
+                self.by_target[target.name].append(Firing(requirement.chain, fired, allowed))
 
     def undecided(self) -> Cases:
         """The cases, with a blank for each target that a required rule decides or contradicts."""
-        targets = []
-        for target in self.cases.targets:
-            values = target.values.copy()
-            for requirement, fired in self._on(target):
-                decides = requirement.value(target.variable) is not None
-                values[(fired == 1) & (decides | requirement.contradicted_by(target))] = np.nan
-            targets.append(replace(target, values=values))
-        if self.fired and not any(target.known.any() for target in targets):
+        targets = tuple(replace(target, values=target.values.copy()) for target in self.cases.targets)
+        for target in targets:
+            for own in self.by_target[target.name]:
+                is_decided = own.contradicted_by(target.values) | (len(own.allowed) == 1)
+                target.values[(own.fired == 1) & is_decided] = np.nan
+        if any(self.by_target.values()) and not any(target.known.any() for target in targets):
             raise XshellError("The required rules decide every case, so nothing is left to learn.")
-        return replace(self.cases, targets=tuple(targets))
+        return replace(self.cases, targets=targets)
 
     def enforced(self, predicted: Column) -> Column:
         """Predictions with the required rules applied. One that a rule may overturn is a blank."""
         values = predicted.values.copy()
-        for requirement, fired in self._on(predicted):
-            values[(fired != 0) & requirement.contradicted_by(replace(predicted, values=values))] = np.nan
-            if (value := requirement.value(predicted.variable)) is not None:
-                values[fired == 1] = encode(predicted.variable, value)
+        for own in self.by_target[predicted.name]:
+            values[(own.fired != 0) & own.contradicted_by(values)] = np.nan
+            if len(own.allowed) == 1:
+                values[own.fired == 1] = own.allowed[0]
         return replace(predicted, values=values)
 
     def report(self) -> Iterator[Section]:
         """For each required rule on a target, the cases that it fires in and those that contradict it."""
-        own: dict[RuleChain, list[Sequence[Flags]]] = {}
+        by_chain = defaultdict(list)
         for target in self.cases.targets:
-            for requirement, fired in self._on(target):
-                pair = fired == 1, (fired == 1) & requirement.contradicted_by(target)
-                own.setdefault(requirement.chain, []).append(pair)
-        for chain, pairs in own.items():
+            for own in self.by_target[target.name]:
+                fired = own.fired == 1
+                by_chain[own.chain].append((fired, fired & own.contradicted_by(target.values)))
+        for chain, pairs in by_chain.items():
             fired, against = np.any(pairs, axis=0)
             count = int(against.sum())
             where = f" ({in_rows(self.cases.rows[against])})" if count else ""

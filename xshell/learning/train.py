@@ -15,7 +15,7 @@ from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.editing import swapped, without_stale_figures
 from xshell.knowledge.statements import Note
 from xshell.learning.learned_file import held_out_notes
-from xshell.learning.models import Refinement, trainer
+from xshell.learning.models import Refinement
 from xshell.learning.options import Options, check
 from xshell.learning.required import check_unchanged
 from xshell.learning.train_report import dropped_chances, figures, trade_offs
@@ -39,8 +39,13 @@ def train(
 ) -> Trained:
     """Refine a knowledge base on cases that are matched to it, as by `read_cases`."""
     check(options, "train", kb.model)
+    if kb.model == "neural":
+        from xshell.learning.kbann.trainer import refine
+    else:
+        from xshell.learning.neurofuzzy.learners import refine
+
     run = Run(watch)
-    found = trainer(kb.model).refine(kb, labelled(kb, cases), options, run)
+    found = refine(kb, labelled(kb, cases), options, run)
     check_unchanged(kb, found.kb)
     new, report, held_out = found.kb, [*found.preface, *found.changes, Section(_(UNMEASURED))], None
     if not run.interrupted:
@@ -88,12 +93,8 @@ def _scored(
     watch(Progress(_("consulting, held out"), 2, 3, loss))
     held_out = predict_trials(cases, found.trials) if found.trials else None
     if objection := _objection(found, options, before, after, held_out):
-        new, after, held_out, changes = (
-            old,
-            before,
-            None,
-            [Section(_("Nothing was changed: {objection}.", objection=objection))],
-        )
+        new, after, held_out = old, before, None
+        changes = [Section(_("Nothing was changed: {objection}.", objection=objection))]
     if options.method != "classic":
         changes[:0] = trade_offs(cases, before, after)
     if old.frequencies and held_out:
@@ -112,8 +113,8 @@ def _objection(
         return ""
 
     def costs(predictions: Predictions) -> Floats:
-        pairs = zip(found.cases.targets, predictions.columns, strict=True)
-        return np.asarray(sum(metrics.losses(target, own) * weights[target.name] for target, own in pairs))
+        losses = list(map(metrics.losses, found.cases.targets, predictions.columns))
+        return np.asarray(np.multiply(losses, weights).sum(axis=0))
 
     old = costs(before)
     gain = (old - costs(after)).sum()
@@ -133,6 +134,5 @@ def _with_notes(
     """With fresh held-out notes for the targets, and none for the conclusions that rest on them."""
     targets = {target.name for target in cases.targets}
     stale = [n for n in new.every(Note) if n.keyword == "held-out" and targets & new.upstream([n.name])]
-    pairs = zip(cases.targets, held_out.columns, strict=True) if held_out else ()
-    fresh = new.stamped(note for pair in pairs for note in held_out_notes(*pair))
+    fresh = new.stamped(held_out_notes(cases, held_out.columns)) if held_out else []
     return without_stale_figures(old, swapped(new, stale, fresh))

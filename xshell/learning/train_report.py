@@ -8,34 +8,33 @@ from xshell.cases.columns import Cases, Column
 from xshell.evaluation import metrics
 from xshell.evaluation.decide import Predictions
 from xshell.findings import Section
-from xshell.i18n import _
+from xshell.i18n import N_, _
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.french import localised
 from xshell.text import counted, figure, fixed_percent, listed
 
 MAX_CLASSES = 40  # that are listed for one target
+TRADE_OFF = N_(
+    "{name} is wrong more often, but a rare class is missed less. "
+    "Such a miss costs more, and --weight says how much."
+)
+CHANCES_DROPPED = N_("The chances of {names} no longer fit, and were dropped. `learn --like` renews them.")
 
 
 def figures(
     cases: Cases, before: Predictions, after: Predictions, held_out: Predictions | None
-) -> list[Section]:
+) -> Iterator[Section]:
     named = {_("before"): before, _("after"): after, **({_("held out"): held_out} if held_out else {})}
-    rows = zip(*(_cells(cases, predictions) for predictions in named.values()), strict=True)
-    table = tuple((cells[0][0], *(cell for __, cell in cells)) for cells in rows)
-    count = counted(len(cases), "training case")
-    heading = (
-        _("On the {count} of {source}", count=count, source=cases.source)
-        if cases.source
-        else _("On the {count}", count=count)
+    columns = [dict(_cells(cases, predictions)) for predictions in named.values()]
+    message = N_("On the {count} of {source}") if cases.source else N_("On the {count}")
+    heading = _(message, count=counted(len(cases), "training case"), source=cases.source)
+    yield Section.table(
+        heading, ("", *named), ((name, *(own[name] for own in columns)) for name in columns[0])
     )
-    report = [Section(heading, ("", *named), table)]
     if held_out:
-        report.append(
-            Section(_("`after` is on cases that it trained on. `held out` is what to expect of new ones."))
-        )
+        yield Section(_("`after` is on cases that it trained on. `held out` is what to expect of new ones."))
     elif after is not before:
-        report.append(Section(_("`after` is on cases that it trained on, so expect less of new ones.")))
-    return report
+        yield Section(_("`after` is on cases that it trained on, so expect less of new ones."))
 
 
 def trade_offs(cases: Cases, before: Predictions, after: Predictions) -> Iterator[Section]:
@@ -45,23 +44,12 @@ def trade_offs(cases: Cases, before: Predictions, after: Predictions) -> Iterato
             old, new = metrics.class_counts(target, was), metrics.class_counts(target, now)
             gains = new.caught - old.caught
             if gains.sum() < 0 < (gains / np.maximum(old.cases, 1)).sum():
-                yield Section(
-                    _(
-                        "{name} is wrong more often, but a rare class is missed less. "
-                        "Such a miss costs more, and --weight says how much.",
-                        name=target.name,
-                    )
-                )
+                yield Section(_(TRADE_OFF, name=target.name))
 
 
 def dropped_chances(old: KnowledgeBase, new: KnowledgeBase) -> Iterator[Section]:
-    if names := [name for name in old.chances if name not in new.chances]:
-        yield Section(
-            _(
-                "The chances of {names} no longer fit, and were dropped. `learn --like` renews them.",
-                names=listed(names),
-            )
-        )
+    if names := listed(name for name in old.chances if name not in new.chances):
+        yield Section(_(CHANCES_DROPPED, names=names))
 
 
 def _cells(cases: Cases, found: Predictions) -> Iterator[tuple[str, str]]:
@@ -76,17 +64,12 @@ def _cells(cases: Cases, found: Predictions) -> Iterator[tuple[str, str]]:
         if metrics.is_number(target):
             yield _("RMSE of {name}", name=target.name), _rmse(target, column)
             continue
-        counts = metrics.class_counts(target, column)
+        totals, caught, __ = metrics.class_counts(target, column)
         for place, label in _labels(whole, is_alone=classified == 1):
-            yield (
-                _("caught: {label}", label=label),
-                _("{part:,} of {whole:,}", part=counts.caught[place], whole=counts.cases[place]),
-            )
-    mean = f"{np.nanmean(found.questions):.1f}"
-    yield (
-        _("mean questions"),
-        _("about {mean}", mean=mean) if np.isnan(found.questions[found.covered]).any() else mean,
-    )
+            share = _("{part:,} of {whole:,}", part=caught[place], whole=totals[place])
+            yield _("caught: {label}", label=label), share
+    mean, is_sampled = f"{np.nanmean(found.questions):.1f}", np.isnan(found.questions[found.covered]).any()
+    yield _("mean questions"), _("about {mean}", mean=mean) if is_sampled else mean
 
 
 def _rmse(target: Column, predicted: Column) -> str:

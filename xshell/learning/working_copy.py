@@ -68,7 +68,7 @@ def frozen_names(kb: KnowledgeBase, targets: set[str]) -> dict[str, str]:
     reasons |= dict.fromkeys(kb.upstream(read), "is read by a formula or compared with another number")
     reasons |= dict.fromkeys(kb.lets, "is a formula")
     for chain in required_rules(kb):
-        reasons |= dict.fromkeys(locked(kb, [chain]), f"is read by {quoted_rule(chain)}")
+        reasons |= dict.fromkeys(locked(kb, chain), f"is read by {quoted_rule(chain)}")
     return {name: reasons[name] for name in kb.variables if name in reasons and name not in kb.inputs}
 
 

@@ -1,4 +1,4 @@
-"""Cases and training tasks made from the oracle's random knowledge bases."""
+"""Cases made from the oracle's random knowledge bases."""
 
 import random
 
@@ -6,8 +6,6 @@ import numpy as np
 
 from tests.oracle import World, domain
 from xshell.cases.columns import Cases, Column, encode
-from xshell.learning.kbann.task import make_task
-from xshell.learning.train import uniform_weights
 
 
 def some_worlds(kb, seed, count=30):
@@ -29,7 +27,3 @@ def cases_of(kb, worlds):
         )
 
     return Cases(columns(kb.inputs.values()), columns(kb.conclusions.values()), np.arange(len(worlds)) + 2)
-
-
-def task_of(kb, cases, recruits=True, centred=True):
-    return make_task(kb, cases, uniform_weights(cases), recruits, centred)

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 import xshell
-from tests.learning.kbann.made import cases_of, some_worlds, task_of, ties_a_default
+from tests.learning.kbann.made import cases_of, some_worlds, ties_a_default
 from tests.oracle import World, random_base
 from xshell.cases.columns import Cases, Column
 from xshell.learning.kbann import classic
-from xshell.learning.kbann.to_statements import never, restated
+from xshell.learning.kbann.simplify import never, protected
+from xshell.learning.kbann.task import training_task
+from xshell.learning.kbann.to_statements import with_weights
 
 NUMBERS = """
 ask a from 0 to 100
@@ -29,6 +31,10 @@ neuron large sigmoid
   0.1 share
   1 size > 12
 """
+
+
+def task_of(kb, cases):
+    return training_task(kb, cases, recruits=True, centred=True)
 
 
 def central_differences(loss, weights, free):
@@ -66,7 +72,7 @@ def test_the_network_gives_the_verdicts_of_the_statements(centred):
     for seed in range(60):
         kb = random_base(seed)
         worlds = some_worlds(kb, seed)
-        task = task_of(kb, cases_of(kb, worlds), centred=centred)
+        task = training_task(kb, cases_of(kb, worlds), True, centred)
         costs = task.costs(task.network.weights[None])[0]
         assert all(ties_a_default(world) for world, cost in zip(worlds, costs, strict=True) if cost), kb.text
 
@@ -82,7 +88,7 @@ def test_the_statements_give_the_verdicts_of_a_changed_network():
         for place, unit in enumerate(task.network.units):
             if unit.rule and task.free[place].any() and generator.random() < 0.2:
                 weights[place] = never(weights[place])
-        new = xshell.read(restated(kb, task.network, weights, 1e-8).text)
+        new = xshell.read(with_weights(task, weights, 1e-8).text)
         for old, cost in zip(worlds, task.costs(weights[None])[0], strict=True):
             now = World(new, old.case)
             wrong = sum(old.value(name) not in (None, now.value(name)) for name in kb.conclusions)
@@ -104,7 +110,7 @@ def test_gradients_of_numbers_match_central_differences():
 
 def test_the_classic_update_descends_half_the_squared_miss():
     kb = xshell.read(NUMBERS)
-    task = task_of(kb, number_cases(kb), recruits=False, centred=False)
+    task = training_task(kb, number_cases(kb))
     weights = task.network.weights
     for case in range(5):
 
@@ -113,3 +119,26 @@ def test_the_classic_update_descends_half_the_squared_miss():
 
         changes = classic.update(task, weights[None], case).changes[0]
         assert -changes[task.free] == pytest.approx(central_differences(loss, weights, task.free), abs=1e-5)
+
+
+def test_a_rule_for_one_case_is_neither_dropped_nor_made():
+    kb = xshell.read("ask twin\nask driver\nconclude ill\nIF twin THEN ill\nIF driver THEN ill")
+    rows = np.arange(90)
+    holds = rows == 7, rows % 3 == 0, rows % 2 == 0
+    *inputs, ill = (Column(v, 2.0 * own - 1) for v, own in zip(kb.variables.values(), holds, strict=True))
+    task = training_task(kb, Cases(tuple(inputs), (ill,), rows))
+    given, (twin, driver) = (
+        task.network.weights,
+        [task.network.place(u) for u in task.network.units if u.rule],
+    )
+    trained = given.copy()
+    trained[twin], trained[driver] = never(given[twin]), given[twin]
+    weights = protected(task, trained)
+    assert np.array_equal(weights[twin], given[twin])
+    assert np.array_equal(weights[driver], never(given[driver]))
+
+
+def test_too_large_a_network_is_refused(monkeypatch):
+    monkeypatch.setattr("xshell.learning.kbann.trainable.MAX_UNITS", 2)
+    with pytest.raises(xshell.XshellError, match="limits are 2 and 1,000,000"):
+        xshell.train(xshell.load("car-start"), "car-start")

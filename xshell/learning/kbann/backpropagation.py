@@ -4,124 +4,98 @@ The steps start smooth, so that a rule that nearly fires has a gradient, and end
 Thresholds move freely. Any other change is penalised, and a new link more so.
 """
 
+from collections.abc import Iterator
 from math import sqrt
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from xshell.arrays import Flags, Floats, Indices, distinct_rows
+from xshell.learning.kbann.simplify import simplified
 from xshell.learning.kbann.task import Refined, Task
-from xshell.learning.kbann.to_statements import simplified
-from xshell.learning.kbann.tuning import TUNING
-from xshell.learning.optimizers import Adam, linear_decay, minibatches, soft_threshold
+from xshell.learning.optimizers import Adam, minibatches, soft_threshold
 from xshell.learning.options import Options
 from xshell.progress import Progress, Run
 
-MIN_BATCH, MAX_BATCH = 64, 512
-MAX_BATCH_SUMS = 20_000  # units × cases, so that a large network takes smaller batches
-CHECKPOINTS = 20
-
-
-class Descent:
-    """Proximal Adam on each network's differences from the given weights: (networks, free weights)."""
-
-    def __init__(self, task: Task, penalties: Floats) -> None:
-        self.task, self.penalties = task, penalties
-        self.changes = np.zeros_like(penalties)
-        self.adam = Adam.like(penalties, TUNING.beta2, TUNING.epsilon)
-
-    def weights(self, precision: DTypeLike = float) -> Floats:
-        given, free = self.task.network.weights, self.task.free
-        weights: Floats = np.repeat(given.astype(precision)[None], len(self.changes), axis=0)
-        weights[:, free] = given[free] + self.changes
-        return weights
-
-    def step(self, gradient: Floats, rate: float) -> None:
-        sizes = self.adam.step_sizes(gradient, gradient**2, rate)
-        self.changes = soft_threshold(self.changes - sizes * self.adam.mean, sizes * self.penalties)
+STEPS = 400
+BATCH = 128
+RATE = 0.06
+FINAL_SHARPNESS = 20
+PENALTIES = 4  # strengths of the L1 penalty that are tried
+FIRST_PENALTY = 0.15  # over the root of the cases: chance alone seldom overcomes it
+LAST_PENALTY = 0.05  # over the cases: a single one can overcome it
+NEW_LINK = 3  # times the penalty on changing an old one
+RANDOM_LINK = 0.1  # the same for a link that starts at random
 
 
 def backpropagate(task: Task, held: Flags, options: Options, run: Run) -> Refined:
     """Train at every penalty, on all the cases and without each fold. `held` is (folds, cases)."""
-    given, count = task.network.weights, TUNING.penalties
-    used, generator = np.vstack([np.ones(task.cases, bool), ~held]), np.random.default_rng(options.seed)
-    descent = _start(task, len(used), generator)
-    rows, shares = _distinct(task, used)
-    shares = shares.repeat(count, axis=0)
-    parts = -(-len(rows) // min(MAX_BATCH, max(MAX_BATCH_SUMS // len(given), MIN_BATCH)))
-    epochs, losses = options.epochs or -(-TUNING.steps // parts), []
-    best, least = given, task.costs(given[None]).sum()
+    used, given = np.vstack([np.ones(task.cases, bool), ~held]), task.network.weights[task.free]
+    values, losses = np.tile(given, (len(used) * PENALTIES, 1)), list[Floats]()
     with run.stoppable():
-        for epoch in range(epochs):
-            loss = np.zeros(len(shares))
-            for step, part in enumerate(minibatches(len(rows), parts, generator), epoch * parts + 1):
-                sharpness, decay = _schedule(step / (epochs * parts))
-                single = descent.weights(np.float32)  # a gradient needs few digits, and this is twice as fast
-                found, gradient = task.loss_and_gradient(
-                    single, rows[part], shares[:, part] * parts, sharpness
-                )
-                descent.step(gradient, (options.rate or TUNING.rate) * decay)
-                loss += found / parts
-            losses.append(loss[:count])
-            if epoch % -(-epochs // CHECKPOINTS) == 0:
-                costs = task.costs(whole := descent.weights()[:count]).sum(axis=1)
-                if costs.min() < least:
-                    best, least = whole[costs.argmin()], costs.min()
-            run.watch(Progress("backpropagation", epoch + 1, epochs, float(losses[-1].min())))
-        weights = descent.weights().reshape(len(used), count, *given.shape)
-        chosen, trials = _validated(task, weights, held)
-        return Refined(
-            simplified(task, weights[0, chosen], used[0]), tuple(float(x[chosen]) for x in losses), trials
+        for progress, loss in _descend(task, used, values, options):
+            losses.append(loss)
+            run.watch(progress)
+        costs = task.costs_at(values).reshape(len(used), PENALTIES, -1)
+        held_out = (costs[1:] * held[:, None]).sum(axis=0) if len(held) else costs[0]
+        # A fold's penalty is chosen without its held-out cases.
+        chosen = [_one_standard_error(held_out[:, own], costs[n][:, own]) for n, own in enumerate(used)]
+        weights, *trials = (
+            simplified(task.subset(own), task.weights_at(values[n * PENALTIES + chosen[n]]))
+            for n, own in enumerate(used)
         )
-    return Refined(best, tuple(float(loss.min()) for loss in losses))
+        curve = tuple(float(loss[chosen[0]]) for loss in losses)
+        return Refined(weights, curve, list(zip(held, trials, strict=True)))
+    best = values[task.costs_at(values[:PENALTIES]).sum(axis=1).argmin()]
+    return Refined(simplified(task, task.weights_at(best)), tuple(float(loss.min()) for loss in losses))
 
 
-def _start(task: Task, subsets: int, generator: np.random.Generator) -> Descent:
-    """A network for each penalty on each subset of the cases, at the given weights."""
-    strengths = np.geomspace(
-        TUNING.first_penalty / sqrt(task.cases), TUNING.last_penalty / task.cases, TUNING.penalties
-    )
-    blank = _unbroken_symmetry(task)
-    factors = np.select([blank, task.network.linked], [TUNING.blank_link, 1.0], TUNING.new_link)
+def _descend(task: Task, used: Flags, values: Floats, options: Options) -> Iterator[tuple[Progress, Floats]]:
+    """Proximal Adam on `values`, in place: the free weights for each subset of the cases and each penalty.
+
+    After each epoch, this yields each penalty's loss on all the cases.
+    """
+    generator, given = np.random.default_rng(options.seed), task.network.weights[task.free]
+    is_random = _symmetric(task)
+    factors = np.select([is_random, task.network.linked], [RANDOM_LINK, 1.0], NEW_LINK)
     factors[:, 0] = 0  # the biases
-    descent = Descent(task, np.tile(strengths, subsets)[:, None] * factors[task.free])
-    descent.changes += (generator.normal(0, 2, blank.shape) * blank)[task.free]
-    return descent
+    strengths = np.geomspace(FIRST_PENALTY / sqrt(task.cases), LAST_PENALTY / task.cases, PENALTIES)
+    penalties = np.tile(strengths, len(used))[:, None] * factors[task.free]
+    values += (generator.normal(0, 2, is_random.shape) * is_random)[task.free]
+    rows, shares = _distinct(task, used)
+    parts, adam = -(-len(rows) // BATCH), Adam.like(values)
+    epochs = options.epochs or -(-STEPS // parts)
+    # A gradient needs few digits, and single precision is twice as fast.
+    stack = np.tile(task.network.weights.astype(np.float32), (len(values), 1, 1))
+    for epoch in range(epochs):
+        total = np.zeros(len(values))
+        for step, part in enumerate(minibatches(len(rows), parts, generator), epoch * parts + 1):
+            sharpness = FINAL_SHARPNESS ** max(0, 2 * step / (epochs * parts) - 1)
+            stack[:, task.free] = values
+            loss, gradient = task.loss_and_gradient(stack, rows[part], shares[:, part] * parts, sharpness)
+            sizes = adam.step_sizes(gradient, gradient**2, (options.rate or RATE) / sqrt(sharpness))
+            values[:] = given + soft_threshold(values - given - sizes * adam.mean, sizes * penalties)
+            total += loss / parts
+        yield (
+            Progress("backpropagation", epoch + 1, epochs, total[:PENALTIES].min().item()),
+            total[:PENALTIES],
+        )
 
 
-def _unbroken_symmetry(task: Task) -> Flags:
+def _symmetric(task: Task) -> Flags:
     """The zero weights into and out of hidden neurons that have no others. Left so, they learn nothing."""
     network = task.network
-    is_blank = (np.count_nonzero(network.weights[:, 1:], axis=1) == 0) & [
-        u.activation != "sum" and not u.rule for u in network.units
-    ]
-    is_blank[[place for objective in task.objectives for place in objective.places]] = False
+    is_blank = np.array([unit.activation != "sum" and not unit.rule for unit in network.units])
+    is_blank &= ~network.weights[:, 1:].any(axis=1)
+    is_blank[task.places] = False
     touches = is_blank[:, None] | np.append(np.zeros(network.first, bool), is_blank)
     return np.asarray(task.free & network.linked & touches & (network.weights == 0))
 
 
-def _schedule(done: float) -> tuple[float, float]:
-    """The steps' sharpness, and the share of the rate."""
-    sharpness = TUNING.final_sharpness ** max(0, 2 * done - 1)
-    return sharpness, linear_decay(done, 3, 0.02) / sqrt(sharpness)
-
-
 def _distinct(task: Task, used: Flags) -> tuple[Indices, Floats]:
-    """One of each set of equal cases, and the set's share in each loss."""
+    """One of each set of equal cases, and the set's share in each network's loss."""
     columns = (np.vstack([objective.targets, objective.sample_weights]).T for objective in task.objectives)
     rows, places = distinct_rows(task.features.T, *columns)
-    return rows, np.array([np.bincount(places, among) / among.sum() for among in used])
-
-
-def _validated(task: Task, weights: Floats, held: Flags) -> tuple[int, list[tuple[Flags, Floats]]]:
-    """The penalty for all the cases; and for each fold, the weights at a penalty chosen without it."""
-    costs = np.array([task.costs(stack) for stack in weights])  # (1 + folds, penalties, cases)
-    held_out = (costs[1:] * held[:, None]).sum(axis=0)
-    trials = []
-    for fold, out in enumerate(held, 1):
-        penalty = _one_standard_error(held_out[:, ~out], costs[fold][:, ~out])
-        trials.append((out, simplified(task, weights[fold, penalty], ~out)))
-    return _one_standard_error(held_out if len(held) else costs[0], costs[0]), trials
+    return rows, np.repeat([np.bincount(places, own) / own.sum() for own in used], PENALTIES, axis=0)
 
 
 def _one_standard_error(held_out: Floats, training: Floats) -> int:

@@ -5,7 +5,6 @@ the units that read it. Each weight then gains rate × δ × its input. A tanh h
 """
 
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,115 +13,105 @@ from xshell.arrays import Flags, Floats
 from xshell.cases.columns import Cases
 from xshell.errors import XshellError
 from xshell.findings import Section, answer_word
-from xshell.i18n import _
-from xshell.knowledge.base import KnowledgeBase
+from xshell.i18n import N_, _
+from xshell.knowledge.base import KnowledgeBase, concluded
 from xshell.knowledge.editing import without_stale_figures
 from xshell.knowledge.french import localised
 from xshell.knowledge.statements import Condition, Kind, Neuron
 from xshell.knowledge.writing import subject, write_premise
-from xshell.learning.kbann.task import Objective, Refined, Task, make_task
-from xshell.learning.kbann.to_statements import restated
-from xshell.learning.kbann.trainable import Pass, Unit
-from xshell.learning.kbann.tuning import TUNING
+from xshell.learning.kbann.task import Refined, Task, training_task
+from xshell.learning.kbann.to_statements import with_weights
+from xshell.learning.kbann.trainable import Unit
 from xshell.learning.options import Options, check
-from xshell.learning.train import labelled, uniform_weights
-from xshell.learning.working_copy import WorkingCopy
-from xshell.neural.activations import ACTIVATIONS, sigmoid
+from xshell.learning.train import labelled
+from xshell.neural.activations import ACTIVATIONS, Activation
 from xshell.progress import Progress, Run, Trained
+from xshell.text import figure
 
-MAX_ROWS = 60
+RATE = 0.5
+UPDATES = 30_000  # with no number of epochs given, about this many at most
+TOLERANCE = 0.001  # an epoch's mean of ½(A − S)², below which training ends sooner
 GRAIN = 1e-5  # of the saved weights, which keeps even one small update
 MAX_WEIGHT = 1e12
+MAX_ROWS = 60  # in a table of `step`
+DESCENT = N_("Mean loss, ½ Σ (A − S)²: {first} in the first epoch, {last} after {number:,}.")
+STEP_LOSS = N_("This case's loss, ½ Σ (A − S)², goes from {before:.4f} to {after:.4f}.")
 
 
 class Update(NamedTuple):
-    """One case's update to each of a stack of networks."""
+    """One case's update to each of a stack of networks. Most are (networks, units, 1)."""
 
-    state: Pass
-    outputs: Floats  # (networks, units, 1): S
-    misses: Floats  # (networks, units, 1): A − S of the outputs
-    errors: Floats  # (networks, units, 1): δ
+    sums: Floats
+    inputs: Floats  # (networks, columns, 1)
+    outputs: Floats  # S
+    misses: Floats  # A − S of the outputs
+    errors: Floats  # δ
     changes: Floats  # like the weights, before the rate
 
 
 def update(task: Task, weights: Floats, case: int) -> Update:
     features = task.features[:, case : case + 1]
-    state = task.network.forward(weights, features, 1.0)
-    misses, errors = np.zeros_like(state.sums), np.zeros_like(state.sums)
-    shown = state.outputs.copy()
+    sums, values = task.network.forward(weights, features, 1.0)
+    outputs, misses, errors = values.copy(), np.zeros_like(sums), np.zeros_like(sums)
     for objective in task.objectives:
         if objective.sample_weights[case]:
-            targets, outputs, derivatives = _outputs(objective, state, case)
-            misses[:, objective.places] = targets - outputs
-            errors[:, objective.places] = derivatives * (targets - outputs)
-            shown[:, objective.places] = outputs
-    task.network.backward(weights, state.outputs, errors, 1.0)
-    return Update(
-        state, shown, misses, errors, task.network.gradient(features, state.outputs, errors) * task.free
-    )
+            places, wanted = objective.places, objective.targets[:, case, None]
+            if objective.kind is not Kind.NUMBER and objective.activation == "tanh":
+                wanted = 2 * wanted - 1
+            output, derivative = _activation(task.network.units[places[0]])
+            outputs[:, places] = found = output(sums[:, places], 1.0)
+            misses[:, places] = miss = wanted - found
+            errors[:, places] = derivative(found, 1.0) * miss
+    task.network.backward(weights, values, errors, 1.0)
+    inputs = np.hstack([features[None].repeat(len(weights), axis=0), values])
+    return Update(sums, inputs, outputs, misses, errors, errors * inputs.mT * task.free)
 
 
-def _outputs(objective: Objective, state: Pass, case: int) -> tuple[Floats, Floats, Floats | float]:
-    """A, S and the slope at S. A verdict rests on sums alone, so a plain neuron can learn as a sigmoid."""
-    targets, outputs = objective.targets[:, case, None], state.outputs[:, objective.places]
-    if objective.kind is not Kind.NUMBER and objective.activation == "sum":
-        return targets, sigmoid(outputs), ACTIVATIONS["sigmoid"].derivative(sigmoid(outputs), 1.0)
-    if objective.kind is not Kind.NUMBER and objective.activation == "tanh":
-        targets = 2 * targets - 1
-    return targets, outputs, ACTIVATIONS[objective.activation].derivative(outputs, 1.0)
+def _activation(unit: Unit) -> Activation:
+    """A choice rests on its options' sums alone, so their plain neurons can learn as sigmoids."""
+    return ACTIVATIONS["sigmoid" if unit.option and unit.activation == "sum" else unit.activation]
 
 
-def refuse_steps(task: Task) -> None:
-    outputs = {place for objective in task.objectives for place in objective.places}
-    for place, unit in enumerate(task.network.units):
-        if task.free[place].any() and (unit.rule or (unit.activation == "step" and place not in outputs)):
-            cause = (
-                f"{unit.rule.consequents[0].name} is made of rules" if unit.rule else f"{unit.name} is a step"
-            )
+def _prepare(task: Task, rate: float | None) -> float:
+    """Refuse hidden steps, give no bias to a network that is written without any, and return the rate."""
+    network = task.network
+    for place, unit in enumerate(network.units):
+        if task.free[place].any() and unit.activation == "step" and place not in task.places:
+            cause = f"{concluded(unit.rule)[0]} is made of rules" if unit.rule else f"{unit.name} is a step"
             raise XshellError(
                 f"The classic method needs sigmoid or tanh hidden neurons, and {cause}. "
                 "Use --method backprop or genetic, or make a sigmoid network with `network`."
             )
-
-
-def keep_unbiased(task: Task, kb: KnowledgeBase) -> None:
-    """Freeze the biases of a network that is written without any, as many worked examples are."""
-    terms = [term for neuron in kb.every(Neuron) for term in neuron.terms]
-    is_written = all(unit.links for unit in task.network.units) and not task.network.weights[:, 0].any()
-    if terms and is_written and all(term.condition for term in terms):
+    terms = [term for neuron in task.copy.kb.every(Neuron) for term in neuron.terms]
+    is_written = all(unit.links for unit in network.units) and not network.weights[:, 0].any()
+    if terms and is_written and all(term.condition for term in terms):  # as many worked examples are
         task.free[:, 0] = False
-
-
-def default_rate(task: Task) -> float:
-    """The usual rate, divided by the size of the inputs where a linear output would overshoot."""
-    if any(objective.kind is Kind.NUMBER and objective.activation == "sum" for objective in task.objectives):
-        return TUNING.classic_rate / float((task.features**2).sum(axis=0).max() + len(task.network.units))
-    return TUNING.classic_rate
+    if any(own.kind is Kind.NUMBER and own.activation == "sum" for own in task.objectives):  # it overshoots
+        return rate or RATE / float((task.features**2).sum(axis=0).max() + len(network.units))
+    return rate or RATE
 
 
 def train_online(task: Task, held: Flags, options: Options, run: Run) -> Refined:
     """Update after every case: in the table's order for the first epoch, and then shuffled."""
-    refuse_steps(task)
-    rates = (options.rate or default_rate(task)) * np.vstack([np.ones(task.cases), ~held]).T[:, :, None, None]
+    rates = _prepare(task, options.rate) * np.vstack([np.ones(task.cases), ~held]).T[:, :, None, None]
     weights = np.repeat(task.network.weights[None], 1 + len(held), axis=0)
-    total, generator = options.epochs or -(-TUNING.updates // task.cases), np.random.default_rng(options.seed)
+    total, generator = options.epochs or -(-UPDATES // task.cases), np.random.default_rng(options.seed)
     best, losses, least = task.network.weights, list[float](), np.inf
     with run.stoppable():
-        while len(losses) < total and (
-            options.epochs or least > TUNING.tolerance or _is_wrong(task, weights[0])
-        ):
+        # A number is never exact, so it gets all its epochs.
+        while len(losses) < total and (options.epochs or least > TOLERANCE or task.cost(weights[0]).any()):
             order = generator.permutation(task.cases) if losses else np.arange(task.cases)
             losses.append(_epoch(task, weights, rates, order.tolist()))
             if losses[-1] < least:
                 best, least = weights[0].copy(), losses[-1]
             run.watch(Progress("classic backpropagation", len(losses), total, losses[-1]))
-        return Refined(weights[0], tuple(losses), list(zip(held, weights[1:], strict=True)))
-    return Refined(best, tuple(losses))
-
-
-def _is_wrong(task: Task, weights: Floats) -> bool:
-    """Whether any case is missed. A number is never exact, so it gets all its epochs."""
-    return bool(task.costs(weights[None]).any())
+        best = weights[0]
+    report = (
+        [_(DESCENT, first=figure(losses[0], 3), last=figure(losses[-1], 3), number=len(losses))]
+        if losses
+        else []
+    )
+    return Refined(best, tuple(losses), list(zip(held, weights[1:], strict=True)), list(map(Section, report)))
 
 
 def _epoch(task: Task, weights: Floats, rates: Floats, order: list[int]) -> float:
@@ -143,101 +132,58 @@ def step(kb: KnowledgeBase, cases: Cases, row: int | None = None, rate: float | 
     check(Options(rate=rate), "step")
     cases = labelled(kb, cases)
     rows = cases.rows.tolist()
-    if row is not None and row not in rows:
+    if (row := rows[0] if row is None else row) not in rows:
         raise XshellError(
             f"{cases.source} has no case with a conclusion in row {row}. Try {rows[0]} to {rows[-1]}."
         )
-    case = 0 if row is None else rows.index(row)
+    case = rows.index(row)
     if kb.model != "neural":
         from xshell.learning.neurofuzzy.step import step as fuzzy_step
 
         return fuzzy_step(kb, cases, case, rate)
-    copy = WorkingCopy(kb, cases)
-    weights = uniform_weights(copy.cases)
-    if not any(own[case] for own in weights.values()):
-        raise XshellError(
-            f"A required rule decides row {rows[case]}, so it moves no weight. Try another --row."
-        )
-    task = make_task(copy.kb, copy.cases, weights, False, False, copy.frozen, copy.scores)
-    keep_unbiased(task, kb)
-    refuse_steps(task)
-    rate, before = rate or default_rate(task), task.network.weights[None]
-    first = update(task, before, case)
-    after = before + rate * first.changes
-    losses = [float(np.sum(each.misses**2)) / 2 for each in (first, update(task, after, case))]
-    cells = [f"{c.name} = {answer_word(c.answers()[case])}" for c in (*cases.inputs, *cases.targets)]
-    inputs = np.append(task.features[:, case], first.state.outputs[0])
-    table = partial(Section.table, most=MAX_ROWS)
+    task = training_task(kb, cases)
+    if not any(own[case] for own in task.sample_weights):
+        raise XshellError(f"A required rule decides row {row}, so it moves no weight. Try another --row.")
+    rate, given = _prepare(task, rate), task.network.weights[None]
+    made = update(task, given, case)
+    weights = given + rate * made.changes
+    before, after = (float(np.sum(each.misses**2)) / 2 for each in (made, update(task, weights, case)))
+    cells = (f"{c.name} = {answer_word(c.answers()[case])}" for c in (*cases.inputs, *cases.targets))
     report = (
-        Section(_("Row {row}: {cells}", row=rows[case], cells=", ".join(cells))),
-        table(
-            _("Forward: each neuron's sum and output S"),
-            (_("neuron"), _("sum"), "S", _("wanted A")),
-            _forward(task, first, case),
-        ),
-        table(
-            _("Backward: each error δ is the slope at S, times A − S or the weighted errors above"),
-            (_("neuron"), _("slope"), _("A − S or Σ δw"), "δ"),
-            _backward(task, first),
-        ),
-        table(
-            _("Each weight gains {rate:g} × δ × its input", rate=rate),
-            (_("neuron"), _("weight on"), _("input"), _("was"), _("gains"), _("now")),
-            _weights(task, inputs, after[0]),
-        ),
-        Section(
-            _(
-                "This case's loss, ½ Σ (A − S)², goes from {before:.4f} to {after:.4f}.",
-                before=losses[0],
-                after=losses[1],
-            )
-        ),
+        Section(_("Row {row}: {cells}", row=row, cells=", ".join(cells))),
+        *_tables(task, case, made, rate),
+        Section(_(STEP_LOSS, before=before, after=after)),
     )
-    new = without_stale_figures(
-        kb, copy.restored(restated(copy.kb, task.network, after[0], GRAIN, copy.scores))
-    )
-    return Trained(new, report, (losses[0],), kb)
+    new = task.copy.restored(with_weights(task, weights[0], GRAIN))
+    return Trained(without_stale_figures(kb, new), report, (before,), kb)
 
 
-def _neurons(task: Task) -> list[tuple[int, str]]:
-    units = enumerate(task.network.units)
-    return [
-        (place, localised(subject(unit.name, unit.option))) for place, unit in units if task.free[place].any()
-    ]
-
-
-def _forward(task: Task, update: Update, case: int) -> Iterator[tuple[str, ...]]:
-    outputs = {
-        place for objective in task.objectives if objective.sample_weights[case] for place in objective.places
-    }
-    for place, name in _neurons(task):
-        total, output = update.state.sums[0, place, 0], update.outputs[0, place, 0]
-        targets = f"{output + update.misses[0, place, 0] + 1e-12:.4f}" if place in outputs else ""
-        yield name, f"{total:+.4f}", f"{output:.4f}", targets
-
-
-def _backward(task: Task, update: Update) -> Iterator[tuple[str, ...]]:
-    network, errors = task.network, update.errors[0, :, 0]
-    for place, name in reversed(_neurons(task)):
-        activation = network.units[place].activation
-        output = update.outputs[0, place, 0]
-        is_plain = activation == "sum" and network.units[place].option is None
-        slope = 1 if is_plain else 1 - output**2 if activation == "tanh" else output * (1 - output)
-        error = update.misses[0, place, 0] + errors @ network.weights[:, network.first + place]
-        yield name, f"{slope:.4f}", f"{error:+.4f}", f"{errors[place]:+.4f}"
-
-
-def _weights(task: Task, inputs: Floats, after: Floats) -> Iterator[tuple[str, ...]]:
-    network = task.network
+def _tables(task: Task, case: int, made: Update, rate: float) -> Iterator[Section]:
+    """The forward pass, the backward pass and the changes of weights, for the neurons that can change."""
+    network, forward, backward, moves = task.network, [], [], []
+    sums, inputs, outputs, misses, errors = (part[0, :, 0] for part in made[:-1])
+    wanted = {place for own in task.objectives if own.sample_weights[case] for place in own.places}
     sources = [_("bias"), *(_source(task, source) for source in network.columns)]
-    for place, name in reversed(_neurons(task)):
-        for column in sorted(np.flatnonzero(task.free[place]), key=lambda column: column == 0):
-            was, now = network.weights[place, column], after[place, column]
-            yield (
-                name,
-                sources[column],
-                *(f"{number + 0.0:+.4f}" for number in (inputs[column], was, now - was, now)),
-            )
+    for place in np.flatnonzero(task.free.any(axis=1)):
+        unit, output = network.units[place], outputs[place]
+        name = localised(subject(unit.name, unit.option))
+        target = f"{output + misses[place] + 1e-12:.4f}" if place in wanted else ""
+        forward.append((name, f"{sums[place]:+.4f}", f"{output:.4f}", target))
+        slope = _activation(unit).derivative(output, 1)
+        error = misses[place] + errors @ network.weights[:, network.first + place]
+        backward.append((name, f"{slope:.4f}", f"{error:+.4f}", f"{errors[place]:+.4f}"))
+        for column in sorted(np.flatnonzero(task.free[place]), key=lambda column: column == 0)[::-1]:
+            was, gain = network.weights[place, column], rate * made.changes[0, place, column]
+            numbers = (f"{number + 0.0:+.4f}" for number in (inputs[column], was, gain, was + gain))
+            moves.append((name, sources[column], *numbers))
+    heading = _("Forward: each neuron's sum and output S")
+    yield Section.table(heading, (_("neuron"), _("sum"), "S", _("wanted A")), forward, MAX_ROWS)
+    heading = _("Backward: each error δ is the slope at S, times A − S or the weighted errors above")
+    yield Section.table(heading, (_("neuron"), _("slope"), _("A − S or Σ δw"), "δ"), backward[::-1], MAX_ROWS)
+    columns = _("neuron"), _("weight on"), _("input"), _("was"), _("gains"), _("now")
+    yield Section.table(
+        _("Each weight gains {rate:g} × δ × its input", rate=rate), columns, moves[::-1], MAX_ROWS
+    )
 
 
 def _source(task: Task, source: Condition | Unit) -> str:

@@ -1,14 +1,13 @@
 """From weights and rules to a network with the same verdicts (Towell and Shavlik's KBANN, for rules)."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from decimal import Decimal
+from math import gcd, lcm
 
 import numpy as np
 
 from xshell.arrays import Floats
 from xshell.cases.columns import Cases, Column
-from xshell.errors import XshellError
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.spelling import fold
 from xshell.knowledge.statements import (
@@ -23,32 +22,17 @@ from xshell.knowledge.statements import (
     without_outer_not,
 )
 from xshell.learning.kbann.trainable import Affine, Link, TrainableNetwork, Unit
-from xshell.learning.kbann.tuning import TUNING
 from xshell.learning.rounding import numbered_name
 
-MAX_WEIGHTS = 1_000_000
-MAX_SUMS = 4096
-
-
-def compile_network(
-    kb: KnowledgeBase, cases: Cases, centred: bool, extra: Iterable[Condition] = ()
-) -> tuple[TrainableNetwork, Floats]:
-    """The network behind the cases' targets, and its features, among them the `extra` that nothing reads.
-
-    `centred` shifts and scales features and sums to suit a search; else they are the knowledge base's own.
-    """
-    compiler = Compiler(kb, cases, centred)
-    needed = kb.upstream(target.name for target in cases.targets)
-    for name in kb.depths:
-        if name in needed and name not in kb.inputs:
-            compiler.define(kb.variables[name])
-    for condition in extra:
-        compiler.value(condition)
-    return compiler.finished()
+RULE_WEIGHT = 2.0  # of a condition in its rule, as a smoothed step sees it
+VERDICT_WEIGHT = 4.0  # of a rule in a conclusion that is trained for
 
 
 class Compiler:
-    """Builds the units. Each name must be defined after those that it reads."""
+    """Builds the units behind the cases' targets, and their features.
+
+    `centred` shifts and scales features and sums to suit a search; else they are the knowledge base's own.
+    """
 
     def __init__(self, kb: KnowledgeBase, cases: Cases, centred: bool) -> None:
         self.kb, self.cases, self.centred = kb, cases, centred
@@ -60,15 +44,14 @@ class Compiler:
         self.premises: dict[int, Unit] = {}  # by the rule's id, since two rules may be equal
         self.affines: dict[Condition, Affine] = {}
         self.guards: dict[str, Floats] = {}
-        self.taken = set(map(fold, kb.variables))
+        self.taken, self.targets = set(map(fold, kb.variables)), {target.name for target in cases.targets}
+        needed = kb.upstream(self.targets)
+        for name in kb.depths:  # each after those that it reads
+            if name in needed and name not in kb.inputs:
+                self._define(kb.variables[name])
 
-    def finished(self) -> tuple[TrainableNetwork, Floats]:
-        weights = len(self.units) * (len(self.units) + len(self.features))
-        if weights > MAX_WEIGHTS:
-            raise XshellError(
-                f"As a network this has {weights:,} possible weights, past the limit of {MAX_WEIGHTS:,}. "
-                "Train a few conclusions at a time, with a table that has only their columns."
-            )
+    def network(self) -> tuple[TrainableNetwork, Floats]:
+        """The network so far, and its features (columns before the units, cases)."""
         return TrainableNetwork(dict(self.features), self.units), np.array(self.values)
 
     def _add(self, unit: Unit) -> Unit:
@@ -76,12 +59,10 @@ class Compiler:
         assert unit.depth  # found now, a long chain needs no recursion
         return unit
 
-    def define(self, variable: Variable) -> None:
+    def _define(self, variable: Variable) -> None:
         options: tuple[str | None, ...] = variable.options or (None,)
-        if variable.name in self.kb.rules or self.kb.default(variable.name):
-            units = self._from_rules(variable, options)
-        else:
-            units = self._from_neurons(variable, options)
+        has_rules = variable.name in self.kb.rules or self.kb.default(variable.name)
+        units = self._from_rules(variable, options) if has_rules else self._from_neurons(variable, options)
         self.heads |= {(unit.name, unit.option): self._add(unit) for unit in units}
 
     def _from_neurons(self, variable: Variable, options: tuple[str | None, ...]) -> list[Unit]:
@@ -92,47 +73,39 @@ class Compiler:
         units = []
         for option in options:
             terms = given.get(option, Neuron(variable.name)).terms
-            links = [
+            links = (
                 Link(float(t.weight), self.value(t.condition), t.condition) for t in terms if t.condition
-            ]
+            )
             bias = float(sum(term.weight for term in terms if not term.condition))
             units.append(Unit(activation, tuple(links), bias, name=variable.name, option=option))
-        return [replace(unit, size=self._size(variable, units)) for unit in units]
-
-    def _size(self, variable: Variable, units: list[Unit]) -> float:
-        """The divisor that brings a step's weights, or a number's sums, near to 1."""
-        if units[0].activation in ("tanh", "sigmoid"):
-            return 1.0
-        if variable.range:
-            low, high = variable.limits
-            return (high - low) / 8
-        largest = max((abs(k.weight * k.value.scale) for unit in units for k in unit.links), default=0.0)
-        return largest / min(max(largest, 2.0), 12.0) if largest and self.centred else 1.0
+        if activation in ("tanh", "sigmoid"):
+            return units
+        # A number's sums, and a step's largest weight, are scaled to suit the learning rate.
+        (low, high), links = variable.limits, (link for unit in units for link in unit.links)
+        largest = max((abs(link.weight * link.value.scale) for link in links), default=0.0)
+        size = (
+            (high - low) / 8 if variable.range else largest / RULE_WEIGHT if largest and self.centred else 1.0
+        )
+        return [replace(unit, size=size) for unit in units]
 
     def _from_rules(self, variable: Variable, options: tuple[str | None, ...]) -> list[Unit]:
-        votes = [
-            (option, strength, self._premise(rule)) for rule, option, strength in self.kb.votes(variable.name)
-        ]
-        strengths = [strength for _, strength, _ in votes]
-        is_target = any(target.name == variable.name for target in self.cases.targets)
-        size = (
-            2
-            * float(max(map(abs, strengths), default=1) or 1)
-            / (TUNING.verdict_weight if is_target else TUNING.rule_weight)
-        )
+        name, votes = variable.name, self.kb.votes(variable.name)
+        strengths, premises = [vote.strength for vote in votes], [self._premise(vote.rule) for vote in votes]
+        largest = float(max(map(abs, strengths), default=1) or 1)
+        size = 2 * largest / (VERDICT_WEIGHT if name in self.targets else RULE_WEIGHT)
         # The sum is twice the firing strengths, and so zero with none.
         # A bias of the smallest gap decides that tie for FALSE, or for OTHERWISE, and nothing else.
         tie_break = _gap([*strengths, *(-s for s in strengths if variable.options)])
         units = []
         for option in options:
             links = [
-                Link(float(strength), Affine(premise, -1, 2), Condition(premise.name))
-                for value, strength, premise in votes
-                if value == option
+                Link(float(vote.strength), Affine(premise, -1, 2), Condition(premise.name))
+                for vote, premise in zip(votes, premises, strict=True)
+                if vote.option == option
             ]
             bias = sum(link.weight for link in links)
-            bias += -tie_break if option is None else tie_break * (option == self.kb.default(variable.name))
-            units.append(Unit("sum" if option else "step", tuple(links), bias, size, variable.name, option))
+            bias += -tie_break if option is None else tie_break * (option == self.kb.default(name))
+            units.append(Unit("sum" if option else "step", tuple(links), bias, size, name, option))
         return units
 
     def _premise(self, rule: Rule) -> Unit:
@@ -143,16 +116,15 @@ class Compiler:
         return self.premises[id(rule)]
 
     def _junction(self, premise: Premise) -> Unit:
-        junction = (
-            without_outer_not(premise) if isinstance(premise, Junction) else Junction("AND", (premise,))
+        junction = without_outer_not(
+            premise if isinstance(premise, Junction) else Junction("AND", (premise,))
         )
-        links = [Link(1.0, self._truth(part), part) for part in junction.parts]
-        return _joined(junction.operator, links)
+        return _gate(junction.operator, [Link(1.0, self._truth(part), part) for part in junction.parts])
 
     def _truth(self, premise: Premise) -> Affine:
         """+1 where a premise holds, else -1."""
         if isinstance(premise, Junction):
-            return Affine(self._add(self._junction(premise)), -1, 2)
+            return self._signed(self._junction(premise))
         if is_plain(self.kb, premise):
             return self.value(premise)
         if premise.name in self.kb.inputs:  # 0 where its guard is false
@@ -162,7 +134,11 @@ class Compiler:
         return value.negated() if premise.negated else value
 
     def _above(self, links: list[Link], threshold: float, size: float = 0.25) -> Affine:
-        return Affine(self._add(Unit("step", tuple(links), -threshold, size)), -1, 2)
+        return self._signed(Unit("step", tuple(links), -threshold, size))
+
+    def _signed(self, step: Unit) -> Affine:
+        """Add a step unit, and read its 0 or 1 as -1 or +1."""
+        return Affine(self._add(step), -1, 2)
 
     def value(self, condition: Condition) -> Affine:
         """A condition's value, as a neuron reads it."""
@@ -176,7 +152,7 @@ class Compiler:
         variable = self.kb.variables[condition.name]
         if variable.options:
             wins = [Link(1.0, self._wins(variable, option)) for option in condition.values]
-            return Affine(self._add(_joined("OR", wins)), -1, 2)
+            return self._signed(_gate("OR", wins))
         unit = self.heads[variable.name, None]
         if variable.kind is Kind.YESNO:
             return Affine(unit, -1, 2) if unit.activation == "step" else Affine(unit)
@@ -193,7 +169,7 @@ class Compiler:
         own = Link(1.0, Affine(self.heads[variable.name, option]))
         rivals = [Link(-1.0, Affine(self.heads[variable.name, o])) for o in variable.options if o != option]
         leads = [Link(1.0, self._above([own, rival], 0.0, 1.0)) for rival in rivals]
-        return Affine(self._add(_joined("AND", leads)), -1, 2)
+        return self._signed(_gate("AND", leads))
 
     def _feature(self, condition: Condition) -> Affine:
         ask = self.kb.inputs[condition.name]
@@ -225,10 +201,9 @@ class Compiler:
             return self.values[0]
         if name not in self.guards:
             unit = self._add(self._junction(all_of(guard)))
-            network, features = self.finished()
-            self.guards[name] = network.forward(network.weights[None], features).outputs[
-                0, network.place(unit)
-            ]
+            network, features = self.network()
+            outputs = network.forward(network.weights[None], features).outputs
+            self.guards[name] = outputs[0, network.place(unit)]
         return self.guards[name]
 
 
@@ -248,21 +223,17 @@ def number_value(variable: Variable, unit: Unit) -> Affine:
     return Affine(unit, low, high - low) if unit.activation == "sigmoid" else Affine(unit, 0, unit.size)
 
 
-def _joined(operator: str, links: list[Link]) -> Unit:
+def _gate(operator: str, links: list[Link]) -> Unit:
     spare = len(links) - 1
-    return Unit("step", tuple(links), spare if operator == "OR" else -spare, 2 / TUNING.rule_weight)
+    return Unit("step", tuple(links), spare if operator == "OR" else -spare, 2 / RULE_WEIGHT)
 
 
 def _gap(strengths: list[Decimal]) -> float:
-    """The least sum above zero that some of these strengths can make, or a bound below it."""
+    """A lower bound on any sum above zero that some of these strengths can make."""
     if all(strength >= 0 for strength in strengths):
         return float(min(filter(None, strengths), default=1))
-    sums = {Decimal(0)}
-    for strength in strengths:
-        sums |= {total + strength for total in sums}
-        if len(sums) > MAX_SUMS:
-            return 10.0 ** min(int(strength.as_tuple().exponent) for strength in strengths)
-    return float(min((total for total in sums if total > 0), default=1))
+    numerators, denominators = zip(*(strength.as_integer_ratio() for strength in strengths), strict=True)
+    return gcd(*numerators) / lcm(*denominators)
 
 
 def _uniform_mean(ask: Variable, condition: Condition) -> float:

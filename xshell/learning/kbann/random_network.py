@@ -23,17 +23,18 @@ from xshell.knowledge.statements import (
     Neuron,
     Remark,
     Setting,
-    Statement,
     Term,
     Variable,
 )
 from xshell.learning.features import input_conditions
-from xshell.learning.kbann.tuning import TUNING
-from xshell.learning.options import Options
 from xshell.learning.rounding import numbered_name
 from xshell.text import counted, decimal, listed, printable
 
 HIDDEN = (4,)
+# The bound on a random weight, over the root of its neuron's fan-in. Small weights in the first layer
+# avoid local minima; larger ones above it keep gradients from vanishing.
+FIRST_SPREAD = 0.7
+LATER_SPREAD = 2.5
 
 # What a neuron reads: a condition, the middle of its values, and half of their range.
 Source = tuple[Condition, float, float]
@@ -43,18 +44,16 @@ def new_network(
     cases: Cases, hidden: Sequence[int] | None = None, activation: str = "sigmoid", seed: int = 0
 ) -> KnowledgeBase:
     """A fully connected network with small random weights."""
-    options = Options(hidden=None if hidden is None else tuple(hidden), activation=activation, seed=seed)
-    hidden, activation = HIDDEN if options.hidden is None else options.hidden, options.activation or "sigmoid"
     cases, generator = with_round_ranges(cases), np.random.default_rng(seed)
     taken = {fold(column.name) for column in (*cases.inputs, *cases.targets)}
     sources = [source for column in with_members(cases).inputs for source in _sources(column)]
-    neurons, spread = [], TUNING.first_spread
-    for layer, size in enumerate(hidden, 1):
+    neurons, spread = [], FIRST_SPREAD
+    for layer, size in enumerate(HIDDEN if hidden is None else hidden, 1):
         names = [numbered_name(f"h{layer}-", taken) for _ in range(size)]
         neurons += [Neuron(name, _terms(sources, spread, generator), None, activation) for name in names]
         middle = 0.5 if activation == "sigmoid" else 0
-        sources, spread = [(Condition(name), middle, 1 - middle) for name in names], TUNING.later_spread
-    conclusions = [_with_room(target.variable) for target in cases.targets]
+        sources, spread = [(Condition(name), middle, 1 - middle) for name in names], LATER_SPREAD
+    conclusions = [_widened(target.variable) for target in cases.targets]
     for conclusion in conclusions:
         squash = "step" if activation == "step" and conclusion.kind is not Kind.NUMBER else "sigmoid"
         for option in conclusion.options or (None,):
@@ -62,10 +61,8 @@ def new_network(
     title = f"A network for {printable(PurePath(cases.source).stem) or 'a table'}"
     heading = Setting("format", str(FORMAT)), Setting("title", title)
     asks = [column.variable for column in cases.inputs]
-    statements: list[Statement] = [*heading, Remark(), *asks, Remark(), *conclusions]
-    return assemble(
-        [*statements, *(line for neuron in neurons for line in (Remark(), raised(neuron, members_of(asks))))]
-    )
+    lines = (line for neuron in neurons for line in (Remark(), raised(neuron, members_of(asks))))
+    return assemble([*heading, Remark(), *asks, Remark(), *conclusions, *lines])
 
 
 def described(kb: KnowledgeBase) -> tuple[Section, ...]:
@@ -75,19 +72,14 @@ def described(kb: KnowledgeBase) -> tuple[Section, ...]:
     shape = listed([counted(len(kb.inputs), "input"), counted(len(layers), "layer")])
     sizes = ", ".join(map(str, layers.values()))
     method = "genetic" if neurons[0].activation == "step" else "classic"
-    return (
-        Section(
-            _(
-                "A network of {shape} of neurons ({sizes}), with {weights}.",
-                shape=shape,
-                sizes=sizes,
-                weights=weights,
-            )
-        ),
-        Section(
-            _("It knows nothing until it is trained, as by `train` with --method {method}.", method=method)
-        ),
+    made = _(
+        "A network of {shape} of neurons ({sizes}), with {weights}.",
+        shape=shape,
+        sizes=sizes,
+        weights=weights,
     )
+    advice = _("It knows nothing until it is trained, as by `train` with --method {method}.", method=method)
+    return Section(made), Section(advice)
 
 
 def _sources(column: Column) -> Iterator[Source]:
@@ -106,10 +98,10 @@ def _terms(sources: list[Source], spread: float, generator: np.random.Generator)
     return (*terms, Term(decimal(round(bias, 2))))
 
 
-def _with_room(conclusion: Variable) -> Variable:
+def _widened(conclusion: Variable) -> Variable:
     """A number with its range widened a little, since a sigmoid never reaches its ends."""
     if conclusion.range is None:
         return conclusion
     low, high = conclusion.range
-    room = decimal(float(high - low) / 10, 1)
-    return replace(conclusion, range=(low - room, high + room))
+    margin = decimal(float(high - low) / 10, 1)
+    return replace(conclusion, range=(low - margin, high + margin))

@@ -1,19 +1,23 @@
 """A training task: a knowledge base's network, its cases, and the weights that may move."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from xshell.arrays import Flags, Floats, Indices
 from xshell.cases.columns import Cases, Column
-from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.statements import Condition, Kind, conditions
+from xshell.findings import Section
+from xshell.knowledge.base import KnowledgeBase, concluded
+from xshell.knowledge.statements import Condition, Kind
 from xshell.learning.features import even_cuts, input_conditions
-from xshell.learning.kbann.compile import compile_network, number_value
-from xshell.learning.kbann.trainable import Pass, TrainableNetwork, Unit
+from xshell.learning.kbann.compile import Compiler, number_value
+from xshell.learning.kbann.trainable import Pass, TrainableNetwork
 from xshell.learning.sparse.mlp import cross_entropy
+from xshell.learning.working_copy import WorkingCopy
 from xshell.neural.activations import ACTIVATIONS, TIE
+
+MAX_BLOCK = 2**20  # weights or sums that are worked on at once
 
 Rows = Indices | slice
 
@@ -31,16 +35,14 @@ class Objective(NamedTuple):
     def loss(self, state: Pass, rows: Rows) -> tuple[Floats, Floats]:
         """Each case's loss (networks, cases), and its gradient by these units' sums."""
         if self.kind is not Kind.NUMBER:
-            losses, gradients = cross_entropy(state.sums[:, self.places], self.targets[:, rows])
-            return np.asarray(losses), np.asarray(gradients)
+            return cross_entropy(state.sums[:, self.places], self.targets[:, rows])
         outputs = state.outputs[:, self.places]
-        misses = (outputs - self.targets[:, rows]) / self.spread
-        return misses[:, 0] ** 2, 2 * misses * ACTIVATIONS[self.activation].derivative(
-            outputs, 1
-        ) / self.spread
+        residuals = (outputs - self.targets[:, rows]) / self.spread
+        slopes = ACTIVATIONS[self.activation].derivative(outputs, 1)
+        return residuals[:, 0] ** 2, 2 * residuals * slopes / self.spread
 
     def mistakes(self, state: Pass, rows: Rows) -> Floats:
-        """(networks, cases): 1 for a wrong verdict or a tie; for a number, the squared miss."""
+        """(networks, cases): 1 for a wrong verdict or a tie; for a number, the squared error."""
         if self.kind is Kind.NUMBER:
             return self.loss(state, rows)[0]
         sums, targets = state.sums[:, self.places], self.targets[:, rows] > 0
@@ -50,39 +52,59 @@ class Objective(NamedTuple):
         return np.asarray(lead <= TIE, float)
 
 
-def _objective(network: TrainableNetwork, target: Column, sample_weights: Floats) -> Objective:
-    variable, values = target.variable, np.nan_to_num(target.values)
-    places = network.heads[variable.name]
-    unit, spread = network.units[places[0]], 1.0
+def _objective(network: TrainableNetwork, target: Column) -> Objective:
+    variable, places, spread = target.variable, network.heads[target.name], 1.0
+    unit = network.units[places[0]]
     if variable.kind is Kind.NUMBER:
         _, offset, scale = number_value(variable, unit)
-        targets = np.where(sample_weights > 0, (values - offset) / scale, 0)[None]
-        spread = float(targets[0, sample_weights > 0].std()) or 1.0
-    elif variable.kind is Kind.CHOICE:
-        targets = 1.0 * (np.arange(len(places))[:, None] == values)
+        values = (target.values - offset) / scale
+        targets, spread = np.nan_to_num(values)[None], float(np.nanstd(values)) or 1.0
     else:
-        targets = 1.0 * (values > 0)[None]
-    return Objective(variable.kind, places, unit.activation, targets, sample_weights, spread)
+        classes = np.arange(len(places)) if variable.options else np.ones(1)
+        targets = 1.0 * (classes[:, None] == target.classes)
+    return Objective(variable.kind, places, unit.activation, targets, 1.0 * target.known, spread)
 
 
 class Task(NamedTuple):
+    copy: WorkingCopy
     network: TrainableNetwork
-    features: Floats
-    objectives: Sequence[Objective]
-    free: Flags
+    features: Floats  # (columns before the units, cases)
+    objectives: Sequence[Objective]  # one for each of the copy's targets
+    free: Flags  # like the weights
 
     @property
     def cases(self) -> int:
         return int(self.features.shape[1])
 
-    def among(self, which: Flags) -> "Task":
+    @property
+    def places(self) -> list[int]:
+        """Those of the output units."""
+        return [place for objective in self.objectives for place in objective.places]
+
+    @property
+    def sample_weights(self) -> list[Floats]:
+        return [objective.sample_weights for objective in self.objectives]
+
+    def weighted(self, sample_weights: Sequence[Floats]) -> "Task":
+        pairs = zip(self.objectives, sample_weights, strict=True)
+        return self._replace(objectives=[objective._replace(sample_weights=own) for objective, own in pairs])
+
+    def subset(self, which: Flags) -> "Task":
         objectives = [
-            objective._replace(
-                targets=objective.targets[:, which], sample_weights=objective.sample_weights[which]
-            )
-            for objective in self.objectives
+            own._replace(targets=own.targets[:, which], sample_weights=own.sample_weights[which])
+            for own in self.objectives
         ]
         return self._replace(features=self.features[:, which], objectives=objectives)
+
+    def weights_at(self, values: Floats) -> Floats:
+        """All the weights of a network or a stack, from the values of the free ones."""
+        weights = np.tile(self.network.weights, (*values.shape[:-1], 1, 1))
+        weights[..., self.free] = values
+        return weights
+
+    def outputs(self, weights: Floats) -> Floats:
+        """(units, cases) of one network."""
+        return np.asarray(self.network.forward(weights[None], self.features).outputs[0])
 
     def loss_and_gradient(
         self, weights: Floats, rows: Rows, shares: Floats, sharpness: float
@@ -100,18 +122,27 @@ class Task(NamedTuple):
             total += np.vecdot(losses, parts)
             errors[:, objective.places] = gradients * parts[:, None]
         self.network.backward(weights, state.outputs, errors, sharpness)
-        return total, self.network.gradient(features, state.outputs, errors)[:, self.free]
+        return total, self.network.gradient(features, state.outputs, errors, self.free)
 
     def costs(self, weights: Floats) -> Floats:
         """(networks, cases): what the mistakes cost, with the steps as they are."""
         costs = np.zeros((len(weights), self.cases))
-        stride = max(1, 2**20 // weights[:, :, 0].size)
+        stride = max(1, MAX_BLOCK // weights[:, :, 0].size)
         for start in range(0, self.cases, stride):
             rows = slice(start, start + stride)
             state = self.network.forward(weights, self.features[:, rows])
             for objective in self.objectives:
                 costs[:, rows] += objective.mistakes(state, rows) * objective.sample_weights[rows]
         return costs
+
+    def cost(self, weights: Floats) -> Floats:
+        """The `costs` of one network."""
+        return np.asarray(self.costs(weights[None])[0])
+
+    def costs_at(self, values: Floats) -> Floats:
+        """The `costs` of (networks, free weights), a few networks at a time."""
+        parts = np.array_split(values, min(len(values), 1 + len(values) * self.free.size // MAX_BLOCK))
+        return np.vstack([self.costs(self.weights_at(part)) for part in parts])
 
 
 class Refined(NamedTuple):
@@ -120,36 +151,30 @@ class Refined(NamedTuple):
     weights: Floats
     losses: tuple[float, ...]
     trials: Sequence[tuple[Flags, Floats]] = ()  # cases held out, and the weights found without them
+    report: Sequence[Section] = ()
 
 
-def make_task(
-    kb: KnowledgeBase,
-    cases: Cases,
-    sample_weights: Mapping[str, Floats],
-    recruits: bool,
-    centred: bool,
-    frozen: Collection[str] = (),
-    scores: Collection[str] = (),
+def training_task(
+    written: KnowledgeBase, given: Cases, recruits: bool = False, centred: bool = False
 ) -> Task:
-    """The task of fitting `kb` to the cases.
+    """The task of fitting a base to cases of equal weight.
 
-    With `recruits`, any unit may take on any input. Without, only a unit that reads nothing yet.
-    `frozen` names neither change nor are taken on, and `scores` keep their lines.
+    With `recruits`, any unit but a score may gain a link to any input; else only one that has no links.
     """
+    copy = WorkingCopy(written, given)
+    kb, cases, compiler = copy.kb, copy.cases, Compiler(copy.kb, copy.cases, centred)
     is_blank = any(not kb.sources[target.name] for target in cases.targets)
-    extra = list(_candidates(kb, cases, bare=not recruits)) if recruits or is_blank else []
-    extra = [condition for condition in extra if condition.name not in frozen]
-    network, features = compile_network(kb, cases, centred, extra)
-    offered = [network.columns[condition] for condition in extra]
-    free, shared = network.linked.copy(), _shared_names(kb, cases).union(frozen)
+    candidates = _candidates(kb, cases, bare=not recruits) if recruits or is_blank else ()
+    sources = [
+        compiler.value(condition).source for condition in candidates if condition.name not in copy.frozen
+    ]
+    network, features = compiler.network()
+    offered = [network.columns[source] for source in sources]
+    free, fixed = network.linked.copy(), _shared_names(kb, cases) | copy.frozen
     for unit, row in zip(network.units, free, strict=True):
-        row[offered] |= (recruits or not unit.links) and unit.name not in scores
-        row &= bool(unit.name) and shared.isdisjoint(_concluded(unit))
-    objectives = [_objective(network, target, sample_weights[target.name]) for target in cases.targets]
-    for places in (objective.places for objective in objectives if len(objective.places) == 2 and recruits):
-        # Only the difference of two options counts, so one that reads nothing can stay so.
-        free[[place for place in places if not network.units[place].links][:1]] = False
-    return Task(network, features, objectives, free)
+        row[offered] |= (recruits or not unit.links) and unit.name not in copy.scores
+        row &= bool(unit.name) and fixed.isdisjoint(concluded(unit.rule) if unit.rule else [unit.name])
+    return Task(copy, network, features, [_objective(network, target) for target in cases.targets], free)
 
 
 def _candidates(kb: KnowledgeBase, cases: Cases, bare: bool) -> Iterator[Condition]:
@@ -168,7 +193,7 @@ def _shared_names(kb: KnowledgeBase, cases: Cases) -> set[str]:
     """The names to leave alone: those that feed a guard, or a conclusion that the table does not give."""
     targets = {target.name for target in cases.targets}
     waiting = [*(kb.conclusions.keys() - kb.upstream(targets))]
-    waiting += [condition.name for ask in kb.inputs.values() for condition in conditions(ask.guard)]
+    waiting += [name for ask in kb.inputs for name in kb.sources[ask]]
     shared: set[str] = set()
     while waiting:
         if (name := waiting.pop()) not in shared and name not in targets:
@@ -177,5 +202,5 @@ def _shared_names(kb: KnowledgeBase, cases: Cases) -> set[str]:
     return shared
 
 
-def _concluded(unit: Unit) -> list[str]:
-    return [consequent.name for consequent in unit.rule.consequents] if unit.rule else [unit.name]
+def make_task(kb, cases, _weights, recruits, centred):  # type: ignore[no-untyped-def]
+    return training_task(kb, cases, recruits, centred)

@@ -11,9 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xshell.arrays import Floats
+from xshell.arrays import Flags, Floats
+from xshell.errors import XshellError
 from xshell.knowledge.statements import Condition, Premise, Rule
 from xshell.neural.activations import ACTIVATIONS, HARD, Activation
+
+MAX_UNITS = 2500
+MAX_WEIGHTS = 1_000_000  # from the features and from lower layers
 
 
 class Affine(NamedTuple):
@@ -75,6 +79,13 @@ class TrainableNetwork:
         for (_, activation), layer in groupby(self.units, lambda unit: (unit.depth, unit.activation)):
             start = self.layers[-1][0].stop if self.layers else 0
             self.layers.append((slice(start, start + len(list(layer))), ACTIVATIONS[activation]))
+        self.size = sum((layer.stop - layer.start) * (self.first + layer.start) for layer, _ in self.layers)
+        if len(units) > MAX_UNITS or self.size > MAX_WEIGHTS:
+            raise XshellError(
+                f"As a network this has {len(units):,} units and {self.size:,} possible weights, "
+                f"and the limits are {MAX_UNITS:,} and {MAX_WEIGHTS:,}. "
+                "Train a few conclusions at a time, with a table that has only their columns."
+            )
         self.weights = np.zeros((len(units), self.first + len(units)))
         self.linked = np.zeros(self.weights.shape, bool)
         for unit, weights, linked in zip(self.units, self.weights, self.linked, strict=True):
@@ -84,6 +95,11 @@ class TrainableNetwork:
                 weights[self.columns[source]] += weight * scale
                 linked[self.columns[source]] = True
             weights /= unit.size
+
+    def is_dropped(self, unit: Unit, weights: Floats) -> bool:
+        """Whether a unit is a rule that can no longer fire."""
+        own = weights[self.place(unit)]
+        return unit.rule is not None and own[0] <= 0 and not own[1:].any()
 
     def place(self, unit: Unit) -> int:
         return self.columns[unit] - self.first
@@ -99,20 +115,18 @@ class TrainableNetwork:
             outputs[:, layer] = activation.output(sums[:, layer], sharpness)
         return Pass(sums, outputs)
 
-    def backward(self, weights: Floats, outputs: Floats, errors: Floats, sharpness: float) -> Floats:
+    def backward(self, weights: Floats, outputs: Floats, errors: Floats, sharpness: float) -> None:
         """Add to each unit's error, in place, its derivative times its readers' weighted errors."""
         for layer, activation in self.layers[-2::-1]:
             above = weights[:, layer.stop :, self.first + layer.start : self.first + layer.stop]
-            errors[:, layer] += activation.derivative(outputs[:, layer], sharpness) * (
-                above.mT @ errors[:, layer.stop :]
-            )
-        return errors
+            slopes = activation.derivative(outputs[:, layer], sharpness)
+            errors[:, layer] += slopes * (above.mT @ errors[:, layer.stop :])
 
-    def gradient(self, features: Floats, outputs: Floats, errors: Floats) -> Floats:
-        """For every weight, its unit's error times its input, summed over the cases."""
-        gradient = np.zeros((len(errors), *self.weights.shape), errors.dtype)
-        gradient[:, :, : self.first] = errors @ features.T
-        for layer, _ in self.layers[1:]:
-            below = outputs[:, : layer.start]
-            gradient[:, layer, self.first : self.first + layer.start] = errors[:, layer] @ below.mT
-        return gradient
+    def gradient(self, features: Floats, outputs: Floats, errors: Floats, free: Flags) -> Floats:
+        """(networks, free weights): each one's input times its unit's error, summed over the cases."""
+        parts = []
+        for layer, _ in self.layers:
+            own = errors[:, layer]
+            block = np.concatenate([own @ features.T, own @ outputs[:, : layer.start].mT], axis=2)
+            parts.append(block[:, free[layer, : block.shape[2]]])
+        return np.hstack(parts)

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from xshell.arrays import Flags, Floats
+from xshell.arrays import Floats
 from xshell.cases.columns import Cases, Column
 from xshell.knowledge.answers import Answer, Answers, Selection
 from xshell.knowledge.base import KnowledgeBase
@@ -27,13 +27,11 @@ from xshell.knowledge.statements import (
     all_of,
 )
 from xshell.learning.features import between
-from xshell.learning.kbann.points import with_round_points
-from xshell.learning.kbann.task import Objective, Task, make_task
-from xshell.learning.kbann.to_statements import restated
+from xshell.learning.kbann.simplify import with_round_points
+from xshell.learning.kbann.task import Objective, Task, training_task
+from xshell.learning.kbann.to_statements import with_weights
 from xshell.learning.rounding import numbered_name
 from xshell.learning.teach.questions import applicable, counterexamples
-from xshell.learning.train import uniform_weights
-from xshell.learning.working_copy import WorkingCopy
 from xshell.neural.activations import TIE
 from xshell.neural.input_space import Cut
 from xshell.text import decimal
@@ -46,14 +44,14 @@ MAX_STEPS = 2000
 def reweighted(kb: KnowledgeBase, name: str, cases: Cases) -> Iterator[KnowledgeBase]:
     """Candidates whose weights get the last of the cases right, by ever wider margins."""
     cases = replace(cases, targets=tuple(target for target in cases.targets if target.name == name))
-    copy = WorkingCopy(kb, cases)
-    task = make_task(copy.kb, copy.cases, uniform_weights(copy.cases), False, False, copy.frozen, copy.scores)
+    task, grain = training_task(kb, cases), 1e-5 if kb.conclusions[name].range else None
     for scale in 2.0 ** np.arange(6):
-        if (weights := _least_change(task, scale)) is None:
+        if (change := _least_change(task, scale)) is None:
             return
-        weights = with_round_points(task, weights, np.arange(len(cases)) == len(cases) - 1, copy.scores)
-        grain = 1e-5 if kb.conclusions[name].range else None
-        yield copy.restored(restated(copy.kb, task.network, weights, grain, copy.scores))
+        weights = task.network.weights.copy()
+        weights[task.places] += change
+        weights = with_round_points(task, weights, np.arange(len(cases)) == len(cases) - 1)
+        yield task.copy.restored(with_weights(task, weights, grain))
 
 
 def with_exception(
@@ -64,18 +62,14 @@ def with_exception(
     option, neurons = value if isinstance(value, str) else None, kb.neurons.get(name, [])
     definitions: list[Statement] = [*neurons, *kb.rules.get(name, []), *kb.chains.get(name, [])]
     for strength in (Decimal(2**power) for power in range(40)):
+        weight = -strength if value is False else strength
         if name in kb.scores:
-            yield _with_line(
-                kb,
-                name,
-                option,
-                Points(-strength if value is False else strength, premise, comment="# taught"),
-            )
+            yield _with_line(kb, name, option, Points(weight, premise, comment="# taught"))
         elif neurons:
-            yield _with_rule_unit(kb, neurons, premise, option, -strength if value is False else strength)
+            yield _with_rule_unit(kb, neurons, premise, option, weight)
         else:
             rule = Rule(premise, (Consequent(name, option, value is False),), strength, comment="# taught")
-            yield assemble(_after(kb, definitions[-1] if definitions else kb.statements[-1], rule))
+            yield assemble(_after(kb, (definitions or kb.statements)[-1], rule))
 
 
 def _with_line(kb: KnowledgeBase, name: str, option: str | None, line: Points) -> KnowledgeBase:
@@ -93,10 +87,9 @@ def _with_rule_unit(
     blank = Neuron(neurons[0].name, (), option, neurons[0].activation)
     old = next((neuron for neuron in neurons if neuron.option == option), blank)
     bias = next((term for term in old.terms if term.condition is None), Term(Decimal(0)))
-    terms = (term for term in old.terms if term is not bias)
-    new = replace(
-        old, terms=(*terms, Term(weight, Condition(unit)), replace(bias, weight=bias.weight + weight))
-    )
+    terms = [term for term in old.terms if term is not bias]
+    terms += Term(weight, Condition(unit)), replace(bias, weight=bias.weight + weight)
+    new = replace(old, terms=tuple(terms))
     added = [*([new] if old is blank else []), Rule(premise, (Consequent(unit),))]
     return assemble(new if statement is old else statement for statement in _after(kb, neurons[-1], *added))
 
@@ -118,10 +111,10 @@ def _premise(kb: KnowledgeBase, answers: Answers, rivals: Cases) -> Premise:
         elif isinstance(answer, Selection):
             options = kb.inputs[name].options
             parts += (Condition(name, (o,), negated=o not in answer, is_membership=True) for o in options)
+        elif isinstance(answer, str):
+            parts.append(Condition(name, (answer,)))
         else:
-            parts.append(
-                Condition(name, (answer,)) if isinstance(answer, str) else Condition(name, negated=not answer)
-            )
+            parts.append(Condition(name, negated=not answer))
     return all_of(*parts)
 
 
@@ -142,50 +135,34 @@ def _interval_around(kb: KnowledgeBase, rivals: Column, number: float) -> Iterat
 
 
 def _least_change(task: Task, scale: float) -> Floats | None:
-    """The nearest weights that get the last case right, by `scale` margins, and keep the others right."""
+    """The least change of output weights that gets the last case right, by `scale` margins."""
     network, (goal,) = task.network, task.objectives
     state = network.forward(network.weights[None], task.features)
-    sums, free = state.sums[0, goal.places], task.free[goal.places]
-    inputs = np.vstack([task.features, state.outputs[0]])
+    sums, inputs = state.sums[0, goal.places], np.vstack([task.features, state.outputs[0]])
+    inputs[~task.free[goal.places].any(axis=0)] = 0
     if goal.kind is Kind.NUMBER:
-        direction = np.zeros(free.shape)
-        direction[free] = _least_squares_direction(inputs[free[0]], goal.sample_weights[:-1] > 0)
-        change: Floats | None = direction * (_target_sum(goal) - sums[0, -1]) / (direction @ inputs[:, -1])
-    else:
-        margin = MARGIN * (np.abs(network.weights[goal.places, 1:]).max(initial=0) or 1)
-        inputs[~free.any(axis=0)] = 0
-        change = _projection(goal, sums, inputs, margin, scale)
-    if change is None:
-        return None
-    weights = network.weights.copy()
-    weights[goal.places] += change
-    return weights
+        return _least_squares(goal, sums, inputs)
+    margin = MARGIN * (np.abs(network.weights[goal.places, 1:]).max(initial=0) or 1)
+    return _projection(goal, sums, inputs, margin, scale)
 
 
-def _least_squares_direction(inputs: Floats, is_known: Flags) -> Floats:
-    """The direction of weights that moves the last case's sum, with the least squared effect on the rest."""
-    known, sizes = inputs[:, :-1][:, is_known], np.mean(inputs**2, axis=1)
-    overlaps = known @ known.T / max(known.shape[1], 1)
-    return np.asarray(np.linalg.solve(overlaps + np.diag(RIDGE * sizes + (sizes == 0)), inputs[:, -1]), float)
-
-
-def _target_sum(goal: Objective) -> float:
-    wanted = goal.targets[0, -1]
-    if goal.activation == "sum":
-        return float(wanted)
-    stretch = 2 if goal.activation == "sigmoid" else 1  # sigmoid(s) = (1 + tanh(s / 2)) / 2
-    return stretch * float(np.arctanh(np.clip(stretch * wanted - stretch + 1, -0.9999, 0.9999)))
+def _least_squares(goal: Objective, sums: Floats, inputs: Floats) -> Floats:
+    """The change that gives the last case its number, with the least squared effect on the others."""
+    known, sizes = inputs[:, :-1][:, goal.sample_weights[:-1] > 0], np.mean(inputs**2, axis=1)
+    covariance = known @ known.T / max(known.shape[1], 1) + np.diag(RIDGE * sizes + (sizes == 0))
+    direction, wanted = np.linalg.solve(covariance, inputs[:, -1]), goal.targets[0, -1]
+    if goal.activation != "sum":
+        stretch = 2 if goal.activation == "sigmoid" else 1  # sigmoid(s) = (1 + tanh(s / 2)) / 2
+        wanted = stretch * np.arctanh(np.clip(stretch * wanted - stretch + 1, -0.9999, 0.9999))
+    return np.asarray(direction * (wanted - sums[0, -1]) / (direction @ inputs[:, -1]))
 
 
 def _projection(goal: Objective, sums: Floats, inputs: Floats, margin: float, scale: float) -> Floats | None:
     """The least-norm change that meets each case's margin, by Hildreth's dual coordinate ascent."""
     wanted, movable = goal.targets, np.ones(len(sums))
     if goal.kind is Kind.YESNO:  # against a rival that stays at zero
-        sums, wanted, movable = (
-            np.vstack([sums, 0 * sums]),
-            np.vstack([wanted, 1 - wanted]),
-            np.array([1.0, 0]),
-        )
+        sums, wanted = np.vstack([sums, 0 * sums]), np.vstack([wanted, 1 - wanted])
+        movable = np.array([1.0, 0])
     own, cases = wanted.argmax(axis=0), np.arange(sums.shape[1])
     leads = sums[own, cases] - sums
     needs = np.minimum(leads.clip(margin / 4), margin)

@@ -4,17 +4,15 @@ from contextlib import suppress
 
 import numpy as np
 
-from xshell.arrays import Flags
+from xshell.arrays import Flags, Floats
 from xshell.cases.columns import Cases, Column, encode
-from xshell.engines import engine_for
+from xshell.engines import engine_for, verdict_engine
 from xshell.errors import XshellError
+from xshell.evaluation.probes import Probes
 from xshell.findings import Status
 from xshell.knowledge.answers import Answer, Answers
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.reading import assemble
-from xshell.knowledge.spelling import fold
-from xshell.knowledge.statements import Ask, Consequent, Rule
-from xshell.learning.rounding import numbered_name
+from xshell.knowledge.statements import Ask
 
 MAX_UNGUIDED = 4  # questions, with no case to compare with
 MAX_DISTINGUISHING = 10
@@ -22,16 +20,11 @@ MAX_DISTINGUISHING = 10
 
 def applicable(kb: KnowledgeBase, answers: Answers) -> list[Ask]:
     """The inputs whose guards these answers prove."""
-    taken = set(map(fold, kb.variables))
-    guards = {
-        name: (ask.guard, numbered_name("applies-", taken)) for name, ask in kb.inputs.items() if ask.guard
-    }
-    if not guards:
-        return list(kb.inputs.values())
-    probe = assemble([*kb.statements, *(Rule(guard, (Consequent(flag),)) for guard, flag in guards.values())])
-    found = engine_for(probe).assess(answers, [flag for _, flag in guards.values()]).findings
-    held = {flag for flag, finding in found.items() if finding.value and finding.status is Status.PROVED}
-    return [ask for name, ask in kb.inputs.items() if name not in guards or guards[name][1] in held]
+    probes = Probes(kb)
+    flags = {name: probes.of(ask.guard) for name, ask in kb.inputs.items() if ask.guard}
+    found = verdict_engine(probes.kb).assess(answers, list(flags.values())).findings if flags else {}
+    unproved = {flag for flag, own in found.items() if not (own.value and own.status is Status.PROVED)}
+    return [ask for name, ask in kb.inputs.items() if flags.get(name) not in unproved]
 
 
 def counterexamples(known: Cases, name: str, value: Answer) -> Flags:
@@ -42,9 +35,15 @@ def counterexamples(known: Cases, name: str, value: Answer) -> Flags:
 
 def consistent(known: Cases, answers: Answers) -> Flags:
     """The known cases that these answers do not rule out."""
-    given = (column for column in known.inputs if answers.get(column.name) is not None)
-    agreements = [_agree_with(column, answers[column.name]) for column in given]
-    return np.asarray(np.all([np.ones(len(known), bool), *agreements], axis=0))
+    agrees = np.ones(len(known), bool)
+    for column in known.inputs:
+        if (answer := answers.get(column.name)) is None:
+            continue
+        if column.variable.is_any_of:
+            agrees &= np.array([own in (answer, None) for own in column.answers()], bool)
+        else:
+            agrees &= ~_differs(column, encode(column.variable, answer))
+    return agrees
 
 
 def distinguishing_question(
@@ -67,16 +66,10 @@ def distinguishing_question(
     return max((ask for ask in scores if scores[ask] > 0), key=scores.__getitem__, default=None)
 
 
-def _agree_with(column: Column, answer: Answer) -> Flags:
-    if column.variable.is_any_of:
-        return np.array([own in (answer, None) for own in column.answers()], bool)
-    return _agree(column, encode(column.variable, answer))
-
-
-def _agree(column: Column, value: float) -> Flags:
-    """Whether each case has this value or a blank. Numbers agree within a twentieth of their range."""
-    limits = column.variable.range
-    return np.asarray(~(np.abs(column.values - value) > (float(limits[1] - limits[0]) / 20 if limits else 0)))
+def _differs(column: Column, value: float | Floats) -> Flags:
+    """Whether each case has another value. Numbers differ by more than a twentieth of their range."""
+    low, high = column.variable.limits
+    return np.asarray(np.abs(column.values - value) > ((high - low) / 20 if column.variable.range else 0))
 
 
 def _share_ruled_out(column: Column, rivals: Flags, agreeing: Flags) -> float:
@@ -84,8 +77,7 @@ def _share_ruled_out(column: Column, rivals: Flags, agreeing: Flags) -> float:
     variable = column.variable
     possible = np.linspace(*variable.limits, 3) if variable.range else range(len(variable.options)) or (-1, 1)
     likely = np.append(column.values[agreeing & column.known][:100], possible)
-    among = column.subset(rivals)
-    return float(np.mean([~_agree(among, value) for value in likely]))
+    return float(_differs(column.subset(rivals), likely[:, None]).mean())
 
 
 def _unguided_question(
@@ -93,10 +85,8 @@ def _unguided_question(
 ) -> Ask | None:
     """An input that the conclusion reads, preferring those that `why not` would ask for."""
     behind = kb.upstream([name]) if kb.sources[name] else kb.inputs.keys()
-    route = None
+    on_route: Answers = {}
     with suppress(XshellError):  # the search may give up, and it only orders the questions
-        route = engine_for(kb).route(answers, name, value) if isinstance(value, bool | str) else None
-    on_route = route.further if route else {}
-    return min(
-        (ask for ask in asks if ask.name in behind), key=lambda ask: ask.name not in on_route, default=None
-    )
+        if isinstance(value, bool | str) and (route := engine_for(kb).route(answers, name, value)):
+            on_route = route.further
+    return min((a for a in asks if a.name in behind), key=lambda ask: ask.name not in on_route, default=None)
