@@ -107,7 +107,7 @@ def test_merged_links_add_up_to_known_and_unknown(scene):
         lit = scene(text, answers)
         graph, (balance,) = panel("network", lit), lit.consultation.findings["c"].balances
         assert graph.is_merged and len(graph.links) == 3
-        assert sum(link.weight for link in graph.links if link.kind == "reach") == pytest.approx(
+        assert sum(link.weight for link in graph.links if link.kind == "spread") == pytest.approx(
             balance.unknown
         )
     assert sum(link.weight for link in graph.links if link.kind == "weight") + 0.5 == pytest.approx(
@@ -185,8 +185,8 @@ def test_training_shows_the_wrong_rule_dropped_and_the_sets_moved(scene):
     assert all(len(s.values) == len(trained.losses) + 1 and s.values[0] == 1 for s in strips)
     assert panel("learning", after).series[0].y.tolist() == list(trained.losses)
     small = {s.style: s for s in panel("sets", after).series if s.label == "small"}
-    np.testing.assert_allclose(small["earlier"].y, 1 - small["earlier"].x / 1.2)
-    assert not np.allclose(small["earlier"].y, small["line"].y)
+    np.testing.assert_allclose(small["reference"].y, 1 - small["reference"].x / 1.2)
+    assert not np.allclose(small["reference"].y, small["line"].y)
 
 
 def test_a_narrow_set_keeps_its_peak(scene):
@@ -247,7 +247,9 @@ def test_the_tree_is_found_again_in_its_rules(scene, tree_text):
 
 
 def test_rules_that_overlap_are_no_tree(scene, tree_text):
-    assert data.tree.misfit(scene(f"{tree_text}IF size is large THEN fruit is plum = 1\n").kb)
+    assert "no fuzzy tree" in str(
+        data.obstacle("tree", scene(f"{tree_text}IF size is large THEN fruit is plum = 1\n"))
+    )
 
 
 def test_a_large_tree_unfolds_along_the_answers(scene):

@@ -19,7 +19,7 @@ DEUTAN = [[0.2928, 0.7072, 0], [0.2928, 0.7072, 0], [-0.0223, 0.0223, 1]]
 
 def plan_of(scene):
     graph = layout.trimmed(data.chart("network", scene).panels[0])
-    return graph, layout.in_columns(layout.layered(graph))
+    return graph, layout.layered(graph)
 
 
 def assert_clear(graph, plan):

@@ -8,8 +8,13 @@ import numpy as np
 
 from xshell.arrays import Floats, Indices
 
-LinkKind = Literal["wire", "weight", "points", "rule", "reach"]  # a reach is a weight of unknown sign
+LinkKind = Literal["wire", "weight", "points", "rule", "spread"]  # a spread is a weight of unknown sign
 Level = float | None  # how far something holds, from 0 to 1; None while the answers leave that open
+
+
+def as_level(bounds: Floats) -> Level:
+    """The value at which a lower and an upper bound meet, if they do."""
+    return float(bounds[0]) if bounds[-1] - bounds[0] <= 1e-9 * max(abs(bounds[0]), 1) else None
 
 
 @dataclass(eq=False)
@@ -34,7 +39,11 @@ class Link(NamedTuple):
 
     @property
     def is_weight(self) -> bool:
-        return self.kind in ("weight", "points", "reach")
+        return self.kind in ("weight", "points", "spread")
+
+    @property
+    def size(self) -> float:
+        return abs(self.weight or 0)
 
 
 class Graph(NamedTuple):
@@ -45,6 +54,19 @@ class Graph(NamedTuple):
     is_lit: bool = False
     is_merged: bool = False
     layers: Sequence[str] = ()  # the names of its columns, if it has a textbook's layers
+
+    def incoming(self) -> dict[Node, list[Link]]:
+        into: dict[Node, list[Link]] = {node: [] for node in self.nodes}
+        for link in self.links:
+            into[link.target].append(link)
+        return into
+
+    def depths(self) -> dict[Node, int]:
+        """The length of the longest path to each node."""
+        depth: dict[Node, int] = {}
+        for node, links in self.incoming().items():
+            depth[node] = max((depth[link.source] + 1 for link in links), default=0)
+        return depth
 
 
 @dataclass(eq=False)
@@ -78,7 +100,7 @@ class Series(NamedTuple):
     label: str
     x: Floats
     y: Floats
-    style: Literal["line", "dots", "area", "earlier"] = "line"  # an earlier line is one to compare with
+    style: Literal["line", "dots", "area", "reference"] = "line"  # a reference is dashed
     colour: int = 0
 
     @property
@@ -95,6 +117,20 @@ class Curves(NamedTuple):
     series: list[Series]
     scale: Literal["linear", "log", "degree"] = "linear"  # curves of degrees are named at their peaks
     mark: float | None = None  # an x to point out
+
+    @property
+    def lines(self) -> list[Series]:
+        """The solid lines, in the order of their peaks."""
+        return sorted((series for series in self.series if series.style == "line"), key=lambda s: s.peak)
+
+    @property
+    def heights(self) -> list[Floats]:
+        """The y of each series on a linear axis."""
+        return [np.log10(series.y) if self.scale == "log" else series.y for series in self.series]
+
+    @property
+    def has_reference(self) -> bool:
+        return any(series.style == "reference" for series in self.series)
 
 
 class Strip(NamedTuple):

@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from xshell import api
+from xshell.cases.columns import Cases
 from xshell.cases.reading import Reading
 from xshell.charts import data
 from xshell.charts.panels import Chart
-from xshell.charts.scene import Scene
+from xshell.charts.scene import NotApplicable, Scene
 from xshell.consultation import Consultation
 from xshell.errors import XshellError
+from xshell.evaluation.decide import decide
 from xshell.i18n import current_language, speaking
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.phrases import wanted
@@ -37,12 +39,12 @@ def scene_of(
     before: KnowledgeBase | None,
     backend: str | None,
 ) -> Scene:
-    """On a copy of the consultation, which a plot never changes."""
+    """The scene for what the user picked. A plot never changes the consultation."""
     kb = consultation.kb
     picked = [wanted(kb, goal) for goal in goals]
     return Scene(
         kb.title or title,
-        consultation.carried_to(kb, backend) if backend else consultation.supposing({}),
+        consultation.carried_to(kb, backend) if backend else consultation,
         tuple(dict.fromkeys((name, value if isinstance(value, str) else None) for name, value in picked)),
         tuple(dict.fromkeys(consultation.input(name).name for name in inputs)),
         trained=trained if trained and trained.kb == kb else None,
@@ -64,17 +66,12 @@ def plotted(
     notify: api.Notify,
 ) -> tuple[Chart, str]:
     """The chart and, if no kind was chosen, a sentence that offers the others."""
-    values = (
-        scene.before,
-        scene.inputs,
-        cases is not None and row is None,
-        scene.goals,
-        answers,
-        row is not None,
-    )
+    has_table = cases is not None and row is None
+    values = scene.before, scene.inputs, has_table, scene.goals, answers, row is not None
     used = [flag for flag, value in zip(KINDS_USING, values, strict=True) if value]
     is_chosen, kind = kind is not None, kind or _default(scene, used, train is not None)
-    data.refuse_misfit(kind, scene)
+    if isinstance(reason := data.obstacle(kind, scene), NotApplicable):  # before any time goes on training
+        raise data.refusal(kind, scene, reason)
     _refuse_unused(kind, used)
     if kind in ("learning", "rules"):
         train, cases = cases if train is None else train, None
@@ -90,40 +87,33 @@ def plotted(
         consultation = scene.consultation.carried_to(trained.kb, backend)
         scene = replace(scene, consultation=consultation, cases=table, trained=trained)
     if cases is not None:
-        scene = replace(scene, cases=api.matched(scene.kb, cases, vars(reading), notify, backend))
-    if row is not None:
-        scene = _consulted(scene, row)
+        table = api.matched(scene.kb, cases, vars(reading), notify, backend)
+        consultation = scene.consultation if row is None else _consulted(scene, table, row)
+        scene = replace(scene, consultation=consultation, cases=table)
     scene = replace(scene, consultation=scene.consultation.supposing(answers))
     with speaking(language or scene.kb.settings.get("language", current_language.get())):
         return data.chart(kind, scene), "" if is_chosen else data.offer(scene, kind)
 
 
 def _default(scene: Scene, used: list[str], is_training: bool) -> str:
-    """What the first of the options calls for."""
-    whole = "network" if data.CHARTS["tree"].misfit(scene.kb) or "--goal" in used else "tree"
-    kind = KINDS_USING[used[0]][0] if used else "learning" if is_training else whole
-    return whole if kind == "network" else kind
+    """The kind that the first of the options calls for. A fuzzy tree takes the place of the network."""
+    kind = KINDS_USING[used[0]][0] if used else "learning" if is_training else "network"
+    return "tree" if kind == "network" and not scene.goals and not data.obstacle("tree", scene) else kind
 
 
 def _refuse_unused(kind: str, used: list[str]) -> None:
     for flag in used:
-        if kind not in KINDS_USING[flag]:
-            lacks_row, kinds = (
-                flag == "--cases" and kind in KINDS_USING["--row"],
-                listed(KINDS_USING[flag], "or"),
-            )
-            mend = " Add --row N to consult for one row." if lacks_row else ""
-            raise XshellError(f"{flag} applies to plot {kinds}, not to plot {kind}.{mend}")
+        if kind not in (kinds := KINDS_USING[flag]):
+            needs_row = flag == "--cases" and kind in KINDS_USING["--row"]
+            hint = " Add --row N to consult for one row." if needs_row else ""
+            raise XshellError(f"{flag} applies to plot {listed(kinds, 'or')}, not to plot {kind}.{hint}")
 
 
-def _consulted(scene: Scene, row: int) -> Scene:
-    """With the answers that a consultation would ask of this row, and no others."""
-    from xshell.evaluation.decide import decide
-
-    assert scene.cases is not None
-    if row not in (rows := scene.cases.rows.tolist()):
-        span = f" Its cases are in rows {rows[0]} to {rows[-1]}." if rows else ""
-        raise XshellError(f"{scene.cases.source} has no case in row {row}.{span}")
-    backend, case = scene.consultation.backend, scene.cases.subset(scene.cases.rows == row)
-    answers = next(decide(scene.kb, case, backend, scene.conclusions)).answers
-    return replace(scene, consultation=Consultation(scene.kb, backend, scene.conclusions).supposing(answers))
+def _consulted(scene: Scene, cases: Cases, row: int) -> Consultation:
+    """A consultation with the answers that it would ask of this row, and no others."""
+    if row not in cases.rows:
+        span = f" Its cases are in rows {cases.rows[0]} to {cases.rows[-1]}." if len(cases) else ""
+        raise XshellError(f"{cases.source} has no case in row {row}.{span}")
+    backend = scene.consultation.backend
+    [decision] = decide(scene.kb, cases.subset(cases.rows == row), backend, scene.conclusions)
+    return Consultation(scene.kb, backend, scene.conclusions).supposing(decision.answers)

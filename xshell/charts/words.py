@@ -1,8 +1,10 @@
-"""The wording of labels."""
+"""The text of labels, notes and axis ticks."""
 
+import math
 import re
-import unicodedata
 from textwrap import wrap
+
+from rich.cells import cell_len
 
 from xshell.i18n import _
 from xshell.knowledge.french import localised
@@ -17,8 +19,12 @@ def phrase(premise: Premise) -> str:
 
 
 def rule_text(rule: Rule) -> str:
-    said = " AND ".join(map(write_consequent, rule.consequents))
-    return shown(f"IF {write_premise(rule.premise) or 'ALWAYS'} THEN {said}")
+    consequents = " AND ".join(map(write_consequent, rule.consequents))
+    return shown(f"IF {write_premise(rule.premise) or 'ALWAYS'} THEN {consequents}")
+
+
+def value_text(name: str, option: str | None) -> str:
+    return _("{name} is {value}", name=name, value=option) if option else name
 
 
 def shown(text: str) -> str:
@@ -27,29 +33,33 @@ def shown(text: str) -> str:
 
 
 def left_out(names: list[str], flag: str) -> list[str]:
-    """The note of a chart that has no room for these."""
-    return (
-        [_("Not shown: {names}. {flag} picks any.", names=listed(names, most=4), flag=flag)] if names else []
-    )
-
-
-def _cells(text: str) -> int:
-    """Width in a terminal: an East Asian letter takes two cells, and a combining mark none."""
-    spacing = (letter for letter in text if unicodedata.category(letter) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in spacing)
+    """A note on the names that a chart has no room for, if there are any."""
+    note = _("Not shown: {names}. {flag} picks any.", names=listed(names, most=4), flag=flag)
+    return [note] if names else []
 
 
 def short(text: str, width: int) -> str:
-    """One printable line of at most so many cells. The middle goes, for names often differ at their ends."""
-    text = printable(text)
+    """One printable line of at most `width` cells. The middle is cut, as names often differ at their ends."""
+    cut = text = printable(text)
     kept = min(len(text), width)
-    cut = text
-    while _cells(cut) > width and kept > 0:
+    while cell_len(cut) > width and kept > 0:
         kept -= 1
         cut = f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
     return cut
 
 
 def folded(text: str, width: int, most: int) -> list[str]:
-    """Printable lines, at most so many."""
+    """Text wrapped into at most `most` printable lines."""
     return wrap(printable(text), width, max_lines=most, placeholder=" …", break_on_hyphens=False)
+
+
+def round_step(least: float) -> float:
+    """The smallest of 1, 2 or 5 times a power of ten that is at least `least`."""
+    unit = 10.0 ** math.floor(math.log10(least))
+    return next(unit * times for times in (1, 2, 5, 10) if unit * times >= least)
+
+
+def ticks(low: float, high: float, most: int, min_step: float = 0) -> list[float]:
+    """At most `most` evenly spaced round numbers from `low` to `high`."""
+    step = max(round_step(1.001 * (high - low) / most), min_step)
+    return [step * place for place in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]

@@ -1,6 +1,5 @@
 """What a page posts: the answers so far, in a hidden field, and the reply to one question."""
 
-import json
 from typing import NamedTuple
 from urllib.parse import parse_qs
 
@@ -74,8 +73,3 @@ class Form:
             said = words.answer_words(consultation.kb, ask.name, answer)
             raise OutOfRange(_("{answer} is outside the expected range. Check it.", answer=said))
         return answer
-
-
-def hidden_fields(consultation: Consultation, stamp: str) -> dict[str, str]:
-    """All that the next request needs to take the consultation up again."""
-    return {"answers": json.dumps(consultation.answers), "version": stamp}

@@ -1,5 +1,8 @@
 """The pages of a consultation. Each is made from the posted form alone."""
 
+import json
+from dataclasses import dataclass
+
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
@@ -10,7 +13,7 @@ from xshell.knowledge.answers import BadAnswer
 from xshell.knowledge.statements import Ask, Setting
 from xshell.plain import explaining, outcome, questions
 from xshell.plain.words import Passage
-from xshell.web.forms import Form, OutOfRange, Reply, hidden_fields
+from xshell.web.forms import Form, OutOfRange, Reply
 from xshell.web.responses import page
 from xshell.web.served import Served, Version, named
 
@@ -31,26 +34,26 @@ async def consult(request: Request, name: str) -> Response:
     adviser, form = named(request, name), Form(await request.body())
 
     def work(consultation: Consultation, version: Version) -> Response:
-        return Visit(request, adviser, version, consultation, form).respond()
+        return Visit(request, adviser, version.stamp, consultation, form).respond()
 
     return await adviser.run(work, is_long=form["show"] in LONG_PAGES)
 
 
+@dataclass
 class Visit:
     """One request's consultation, taken up from its form."""
 
-    def __init__(
-        self, request: Request, adviser: Served, version: Version, consultation: Consultation, form: Form
-    ) -> None:
-        self.request, self.adviser, self.version = request, adviser, version
-        self.consultation, self.form = consultation, form
-        consultation.restore(form.answers, exactly=True)  # any that an edit has outdated are asked again
-        self.goes_on = "all" in form
-        if self.goes_on:
-            consultation.go_on()
+    request: Request
+    adviser: Served
+    stamp: str  # of the version that is consulted
+    consultation: Consultation
+    form: Form
 
     def respond(self) -> Response:
         consultation, form = self.consultation, self.form
+        consultation.restore(form.answers, exactly=True)  # any that an edit has outdated are asked again
+        if "all" in form:
+            consultation.go_on()
         inputs, given = consultation.kb.inputs, consultation.answers
         if "back" in form and given:
             last = inputs[next(reversed(given))]
@@ -72,7 +75,7 @@ class Visit:
         if wanted == "reasoning":
             from xshell.web.reasoning import reasoning  # which loads the charts
 
-            return self.page("reasoning.html", reasoning=reasoning(consultation))
+            return self.page("reasoning.html", **reasoning(consultation))
         if ask := consultation.question:
             why = explaining.why(consultation) if wanted == "why" else []
             return self.question(ask, Reply(), why=why)
@@ -99,7 +102,10 @@ class Visit:
         )
 
     def page(self, template: str, **values: object) -> Response:
-        stamp = self.version.stamp
+        state = {
+            "answers": json.dumps(self.consultation.answers),
+            "version": self.stamp,
+        }  # for the next request
         return page(
             self.request,
             template,
@@ -107,7 +113,7 @@ class Visit:
             adviser=self.adviser,
             sources=[line.value for line in self.consultation.kb.every(Setting) if line.key == "source"],
             said=questions.answers(self.consultation),
-            state=hidden_fields(self.consultation, stamp) | ({"all": "yes"} if self.goes_on else {}),
-            is_updated=self.form["version"] not in ("", stamp),
+            state=state | ({"all": "yes"} if "all" in self.form else {}),
+            is_updated=self.form["version"] not in ("", self.stamp),
             **values,
         )

@@ -45,10 +45,7 @@ def refusal(request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
             status, message = error.status_code, _(MESSAGES.get(error.status_code, error.detail))
         else:
-            status, message = (
-                422,
-                _invalid(error) if isinstance(error, RequestValidationError) else str(error),
-            )
+            status, message = 422, _message(error)
         if is_api:
             response = data({"error": message}, status)
         else:
@@ -57,7 +54,9 @@ def refusal(request: Request, error: Exception) -> Response:
     return response
 
 
-def _invalid(error: RequestValidationError) -> str:
+def _message(error: Exception) -> str:
+    if not isinstance(error, RequestValidationError):
+        return str(error)
     match error.errors()[0]["loc"]:
         case ("body", "answers", name, *_):
             return f"The answer to {name} must be true, false, null, a number, text or a list of options."

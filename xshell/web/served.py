@@ -4,7 +4,7 @@ import asyncio
 import os
 import zlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from copy import copy
 from threading import Lock
@@ -106,7 +106,7 @@ class Served:
             self._reading.release()
 
     async def run(self, work: Callable[[Consultation, Version], T], is_long: bool = False) -> T:
-        """Do work on a new consultation, in a thread. Work that is given up before it starts is dropped."""
+        """Do work on a new consultation, in a thread."""
 
         def task() -> T:
             self.refresh()
@@ -115,14 +115,19 @@ class Served:
                 return work(consultation, version)
 
         threads = self._long_threads if is_long else self._threads
-        try:
-            return await asyncio.wait_for(asyncio.wrap_future(threads.submit(task)), MAX_SECONDS)
-        except TimeoutError:
-            raise HTTPException(503, N_("The server is too busy. Try again in a moment.")) from None
+        return await awaited(threads.submit(task), MAX_SECONDS)
+
+
+async def awaited(job: Future[T], seconds: float) -> T:
+    """A job's result, or a 503 after so many seconds. A job that has not started by then is dropped."""
+    try:
+        return await asyncio.wait_for(asyncio.wrap_future(job), seconds)
+    except TimeoutError:
+        raise HTTPException(503, N_("The server is too busy. Try again in a moment.")) from None
 
 
 def named(request: Request, name: str) -> Served:
-    """A request's name is only ever a key: it never becomes a path."""
+    """The served knowledge base of a name, which is only ever a key and never becomes a path."""
     advisers: dict[str, Served] = request.app.state.advisers
     if name not in advisers:
         raise HTTPException(404)

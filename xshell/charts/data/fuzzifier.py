@@ -3,45 +3,37 @@
 import numpy as np
 
 from xshell.arrays import Floats
+from xshell.cases.columns import Cases
 from xshell.cases.privacy import top_coded
+from xshell.charts.data.sets import POINTS, with_sets
 from xshell.charts.panels import Chart, Curves, Series
-from xshell.charts.scene import Scene
+from xshell.charts.scene import NotApplicable, Scene
 from xshell.charts.words import left_out
 from xshell.errors import XshellError
 from xshell.fuzzy.membership import membership
 from xshell.i18n import _
-from xshell.knowledge.base import KnowledgeBase
 from xshell.learning.neurofuzzy import kohonen
 from xshell.learning.neurofuzzy.partitions import partition
 
 MAX_CATEGORIES = 9
 MAX_DOTS = 300
-POINTS = 401
 
 
-def misfit(kb: KnowledgeBase) -> str:
-    return "" if _numbers(kb) else _("no input has fuzzy sets")
-
-
-def lack(scene: Scene) -> str:
-    if bare := [name for name in scene.inputs if name not in scene.kb.sets]:
-        return _("names with sets: {name} has none", name=bare[0])
-    return _("cases: --cases CASES") if scene.cases is None else ""
-
-
-def _numbers(kb: KnowledgeBase) -> list[str]:
-    return [name for name in kb.inputs if name in kb.sets]
+def select(scene: Scene) -> tuple[list[str], Cases]:
+    """The picked inputs, or else all that have sets; and the table."""
+    if not (numbers := [name for name in scene.kb.inputs if name in scene.kb.sets]):
+        raise NotApplicable(_("no input has fuzzy sets"))
+    return with_sets(scene, [*scene.inputs]) or numbers, scene.require_cases()
 
 
 def chart(scene: Scene) -> Chart:
-    assert scene.cases is not None
-    name, *others = scene.inputs or _numbers(scene.kb)
-    given = next((c.values[c.known] for c in scene.cases.inputs if c.name == name), np.empty(0))
+    (name, *others), cases = select(scene)
+    given = next((c.values[c.known] for c in cases.inputs if c.name == name), np.empty(0))
     # A tree's `low-to-medium` is the union of two sets, and no category of its own.
     count = min(max(sum("-to-" not in s.label for s in scene.kb.sets[name]), 2), MAX_CATEGORIES)
     if not len(given) or not (sets := partition(name, given, count, "trapezoid", "kohonen")):
         raise XshellError(
-            _("{table} has too few different values of {name} to sort.", table=scene.cases.source, name=name)
+            _("{table} has too few different values of {name} to sort.", table=cases.source, name=name)
         )
     values = top_coded(given)
     passes = np.array(list(kohonen.passes(values, count)))
@@ -50,7 +42,7 @@ def chart(scene: Scene) -> Chart:
     x = np.linspace(values.min(), values.max(), POINTS)
     before = [_bars(*histogram, place) for place, histogram in enumerate(histograms)]
     after = [_bars(kohonen.filtered(h), edges, place) for place, (h, edges) in enumerate(histograms)]
-    outline = [series._replace(style="earlier") for series in before]
+    outline = [series._replace(style="reference") for series in before]
     curves = [Series(s.label, x, membership(s, x), "line", place) for place, s in enumerate(sets)]
     panels = [
         Curves(_("1. The Kohonen map's units settle"), name, _("pass"), _map(passes, categories)),

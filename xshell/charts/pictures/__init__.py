@@ -12,20 +12,8 @@ from typing import Any, NamedTuple
 import matplotlib.style
 from matplotlib.figure import Figure, SubFigure
 
-from xshell.charts.panels import (
-    Branch,
-    Chart,
-    Confusion,
-    Curves,
-    Graph,
-    Inference,
-    Panel,
-    Strips,
-    Surface,
-    Track,
-    Weights,
-)
-from xshell.charts.pictures import curves, diagrams, maps, rule_viewer, sketch, style
+from xshell.charts import panels
+from xshell.charts.pictures import curves, diagrams, maps, rule_viewer, sketch, style, training
 from xshell.charts.words import short
 from xshell.i18n import speaking
 from xshell.text import printable
@@ -33,7 +21,7 @@ from xshell.text import printable
 DPI = 110
 NOTEBOOK_DPI = 72
 INSET = 0.05  # inches
-LINE = 0.3  # inches, of the title's and the notes' margins
+GAP = 0.15  # inches, under the title and above the notes
 
 
 class Picture(NamedTuple):
@@ -60,7 +48,7 @@ class ChartFigure(Figure):
         return {"image/png": b64encode(file.getvalue()).decode(), "text/plain": self.get_label()}
 
 
-def picture(chart: Chart, form: str) -> Picture:
+def picture(chart: panels.Chart, form: str) -> Picture:
     file = io.BytesIO()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
@@ -69,50 +57,50 @@ def picture(chart: Chart, form: str) -> Picture:
     return Picture(file.getvalue(), form == "png" and any("Glyph" in str(w.message) for w in caught))
 
 
-def drawn(chart: Chart) -> Figure:
+def drawn(chart: panels.Chart) -> Figure:
     with _own_style():
         figure = ChartFigure(layout="constrained")
         figure.set_label(printable(chart.title))
-        _fill(figure, chart)
+        with speaking(chart.language):
+            _fill(figure, chart)
     return figure
 
 
-def _fill(figure: Figure, chart: Chart) -> None:
+def _fill(figure: Figure, chart: panels.Chart) -> None:
     count = len(chart.panels)
     columns = count if count <= 3 else 2 if count == 4 else 3
     rows = math.ceil(count / columns)
     parts = figure.subfigures(rows, columns, squeeze=False).flat
-    with speaking(chart.language):
-        sizes = [_draw(part, panel, chart.panels) for part, panel in zip(parts, chart.panels, strict=False)]
+    sizes = [_draw(part, panel, chart.panels) for part, panel in zip(parts, chart.panels, strict=False)]
     width, height = columns * max(w for w, _ in sizes), rows * max(h for _, h in sizes)
     figure.set_size_inches(width, height)
     # Above and below the figure, which is widened to hold them as it is saved.
-    title = short(chart.title, max(60, int(width * 6)))
-    figure.text(INSET / width, 1 + LINE / 2 / height, title, size=style.SIZE + 6, weight="bold", va="bottom")
+    title, left, gap = short(chart.title, max(60, int(width * 6))), INSET / width, GAP / height
+    figure.text(left, 1 + gap, title, size=style.SIZE + 6, weight="bold", va="bottom")
     lines = [line for note in chart.notes for line in wrap(printable(note), max(60, int(width * 9.5)))]
-    figure.text(
-        INSET / width, -LINE / 2 / height, "\n".join(lines), size=style.SIZE - 1, color=style.FAINT, va="top"
-    )
+    figure.text(left, -gap, "\n".join(lines), size=style.SIZE - 1, color=style.FAINT, va="top")
 
 
-def _draw(part: SubFigure, panel: Panel, among: Sequence[Panel]) -> tuple[float, float]:
-    """Returns the inches that the panel needs, among the chart's others."""
+def _draw(part: SubFigure, panel: panels.Panel, among: Sequence[panels.Panel]) -> tuple[float, float]:
+    """Draw a panel. Returns the inches that it needs, among the chart's others."""
     match panel:
-        case Graph():
-            return diagrams.graph(part, panel)
-        case Inference():
-            return sketch.draw(part, rule_viewer.sketched(panel))
-        case Branch():
-            return diagrams.tree(part, panel)
-        case Weights():
-            return maps.weights(part, panel, max(len(p.conditions) for p in among if isinstance(p, Weights)))
-        case Confusion():
+        case panels.Graph():
+            return sketch.draw(part, diagrams.network(panel))
+        case panels.Branch():
+            return sketch.draw(part, diagrams.tree(panel))
+        case panels.Inference():
+            return sketch.draw(part, rule_viewer.RuleViewer(panel).sketch)
+        case panels.Strips():
+            return sketch.draw(part, training.strips(panel))
+        case panels.Weights():
+            return maps.weights(
+                part, panel, max(len(p.values) for p in among if isinstance(p, panels.Weights))
+            )
+        case panels.Confusion():
             return maps.confusion(part, panel, len(among))
-        case Surface():
+        case panels.Surface():
             return maps.surface(part, panel)
-        case Track():
+        case panels.Track():
             return curves.track(part, panel, len(among))
-        case Strips():
-            return curves.strips(part, panel)
-        case Curves():
+        case panels.Curves():
             return curves.curves(part, panel, len(among))

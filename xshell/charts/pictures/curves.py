@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from xshell.charts.panels import Curves, Series, Strips, Track
+from xshell.charts.panels import Curves, Series, Track
 from xshell.charts.pictures.style import (
     BLUE,
     CENTRED,
@@ -14,14 +14,14 @@ from xshell.charts.pictures.style import (
     GREY,
     HALO,
     INK,
-    LINES,
     ORANGE,
     PALE,
     SIZE,
     SLANTED,
+    line_colour,
     text_width,
 )
-from xshell.charts.words import folded, short
+from xshell.charts.words import short
 from xshell.i18n import _, ngettext
 from xshell.text import tenths
 
@@ -39,7 +39,7 @@ def curves(part: SubFigure, panel: Curves, count: int) -> tuple[float, float]:
     axes.set_axisbelow(True)
     if panel.scale == "log":
         axes.set_yscale("log")
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda y, place: f"{y:g}"))
+        axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter(NullFormatter())
     if all((series.x % 1 == 0).all() for series in panel.series):
         axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
@@ -49,28 +49,23 @@ def curves(part: SubFigure, panel: Curves, count: int) -> tuple[float, float]:
 
 
 def _line(axes: Axes, series: Series) -> Line2D:
-    colour = LINES[series.colour % len(LINES)]
+    colour, x, y = line_colour(series.colour), series.x, series.y
     if series.style == "dots":
-        size = 9 if len(series.x) < 50 else 6 if len(series.x) < 300 else 4
-        return axes.plot(
-            series.x, series.y, "o", color=colour, markersize=size, alpha=0.75, markeredgewidth=0
-        )[0]
+        size = 9 if len(x) < 50 else 6 if len(x) < 300 else 4
+        return axes.plot(x, y, "o", color=colour, markersize=size, alpha=0.75, markeredgewidth=0)[0]
     if series.style == "area":
-        axes.fill_between(series.x, series.y, color=colour, alpha=0.35, linewidth=0)
-    if series.style == "earlier":
-        return axes.plot(series.x, series.y, "--", color=colour, linewidth=1.8, zorder=3)[0]
-    return axes.plot(series.x, series.y, color=colour)[0]
+        axes.fill_between(x, y, color=colour, alpha=0.35, linewidth=0)
+    if series.style == "reference":
+        return axes.plot(x, y, "--", color=colour, linewidth=1.8, zorder=3)[0]
+    return axes.plot(x, y, color=colour)[0]
 
 
 def _name_peaks(axes: Axes, panel: Curves, width: float) -> None:
-    """Each name goes on the lowest line where it meets no other."""
-    named = sorted(
-        (series for series in panel.series if series.style == "line"), key=lambda series: series.peak
-    )
-    low, high = named[0].x[[0, -1]]
+    """Write each set's name above its peak, on the lowest line where it meets no other."""
+    low, high = panel.series[0].x[[0, -1]]
     ends: list[float] = []
-    for series in named:
-        label, colour = short(series.label, 20), LINES[series.colour % len(LINES)]
+    for series in panel.lines:
+        label, colour = short(series.label, 20), line_colour(series.colour)
         half = (text_width(label, SIZE - 1) + 8) / 2 / (72 * (width - 1.2)) * (high - low)
         x = min(max(series.peak, low + half), high - half)
         line = next((place for place, end in enumerate(ends) if end <= x - half), len(ends))
@@ -80,7 +75,7 @@ def _name_peaks(axes: Axes, panel: Curves, width: float) -> None:
     axes.set(xlim=(low, high), ylim=(-0.015, 1.06 + 0.14 * len(ends)), yticks=[0, 0.5, 1])
     if panel.mark is not None:
         axes.plot([panel.mark] * 2, [0, 1], color=INK, linewidth=2, linestyle=":")
-    if any(series.style == "earlier" for series in panel.series):
+    if panel.has_reference:
         keys = [Line2D([], [], color=GREY, linestyle="--", linewidth=1.8), Line2D([], [], color=GREY)]
         axes.legend(
             keys, [_("before"), _("after")], loc="lower right", bbox_to_anchor=(1, 1), ncols=2,
@@ -90,8 +85,8 @@ def _name_peaks(axes: Axes, panel: Curves, width: float) -> None:
 
 def track(part: SubFigure, panel: Track, count: int) -> tuple[float, float]:
     """KNOWN is a line and ±UNKNOWN a funnel about zero: there is a proof once the line is outside it."""
-    axes, x, reach = part.subplots(), np.arange(len(panel.steps)), panel.unknown
-    funnel = axes.fill_between(x, -reach, reach, facecolor="#FBE3CF", edgecolor=ORANGE, linewidth=2)
+    axes, x, unknown = part.subplots(), np.arange(len(panel.steps)), panel.unknown
+    funnel = axes.fill_between(x, -unknown, unknown, facecolor="#FBE3CF", edgecolor=ORANGE, linewidth=2)
     axes.axhline(0, color=GREY, linewidth=1)
     (line,) = axes.plot(x, panel.known, "o-", color=BLUE, markersize=10)
     width = min(max(11 if count == 1 else 5.6, 0.42 * len(x)), 16)
@@ -131,29 +126,3 @@ def _figures(axes: Axes, panel: Track) -> None:
             text = sign + tenths(round(number, 2) or number)
             look = {"color": colour, "size": SIZE - 1, "bbox": HALO, **CENTRED}
             axes.annotate(text, (step, y), (0, 22 * away), textcoords="offset points", **look)
-
-
-def strips(part: SubFigure, panel: Strips) -> tuple[float, float]:
-    """A strip for each rule, since on one pair of axes the sound rules would all hide each other at 1."""
-    axes = part.subplots()
-    epochs = np.arange(len(panel.strips[0].values))
-    floors = -1.3 * np.arange(len(panel.strips))
-    for floor, strip in zip(floors, panel.strips, strict=True):
-        values, is_dropped = strip.values, strip.is_dropped
-        colour = ORANGE if is_dropped else BLUE
-        axes.axhspan(floor, floor + 1, color="#F2F2F2", linewidth=0)
-        axes.fill_between(epochs, floor, floor + values, color=colour, alpha=0.3, linewidth=0)
-        axes.plot(epochs, floor + values, color=colour, linewidth=2.5)
-        end = f"{values[0]:.2f} → {_('dropped') if is_dropped else f'{values[-1]:.2f}'}"
-        axes.annotate(
-            end, (epochs[-1], floor + 0.5), (10, 0), textcoords="offset points", va="center", color=colour
-        )
-    labels = [folded(strip.label, 72, 2) for strip in panel.strips]
-    axes.set_yticks(floors + 0.5, ["\n".join(lines) for lines in labels], linespacing=1)
-    axes.set(xlim=(0, epochs[-1]), ylim=(floors[-1] - 0.15, 1.15), xlabel=_("epoch"))
-    axes.set_title(_("Each strip goes from weight 0 up to 1"), loc="left", size=SIZE - 1, color=GREY)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    axes.tick_params(axis="y", length=0, pad=10)
-    axes.spines["left"].set_visible(False)
-    widest = max(text_width(line) for lines in labels for line in lines)
-    return widest / 72 + 7.5, 1.3 + len(floors) * (0.75 if len(floors) < 10 else 0.54)

@@ -1,39 +1,57 @@
-"""Networks and trees as boxes and links."""
-
-from typing import Any, NamedTuple
+"""Networks and trees as sketches of boxes and links, for a picture or a page."""
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.figure import SubFigure
-from matplotlib.lines import Line2D
-from matplotlib.patches import FancyBboxPatch, Patch
 
-from xshell.charts.panels import Branch, Graph, Level, Link, Node
-from xshell.charts.pictures import layout, style
+from xshell.arrays import Floats
+from xshell.charts.panels import Branch, Graph, Link, Node
+from xshell.charts.pictures import layout
 from xshell.charts.pictures.layout import BOX, Box, Plan
-from xshell.charts.pictures.style import BLUE, CENTRED, FAINT, GOLD, GREY, INK, ORANGE, SIZE, SLATE
+from xshell.charts.pictures.sketch import Label, Pen, Shape, Sketch
+from xshell.charts.pictures.style import (
+    BLUE,
+    FAINT,
+    GOLD,
+    GREY,
+    INK,
+    ORANGE,
+    PALE,
+    SIZE,
+    SLATE,
+    text_width,
+    tinted,
+)
 from xshell.i18n import N_, _
 from xshell.text import degree, figure, listed, signed
 
 MAX_FIGURES = 24  # weights that are all written out
+MAX_LIT_FIGURES = 10  # that are written where there are more
+MAX_STRENGTHS = 40  # of rules, that are written out
 MAX_TREE_WIDTH = 1300  # points, in columns
-MARGIN = 4
-KEYS = (
-    *(N_("holds"), N_("answered, or holds"), N_("holds in part"), N_("does not hold"), N_("not known")),
-    *(
-        N_("positive weight"),
-        N_("negative weight"),
-        N_("counts for"),
-        N_("counts against"),
-        N_("depends on the answer"),
-        N_("NOT"),
-    ),
-)
+LINE = 21  # the height of a line of the legend
+# The legend's entries, in order. Lit boxes differ in their outlines as well as in their colours.
+PENS = {
+    N_("holds"): Pen(INK, 2, GOLD),
+    N_("answered, or holds"): Pen(INK, 2, GOLD),
+    N_("holds in part"): Pen(INK, 1.5, tinted(GOLD, 0.5)),
+    N_("does not hold"): Pen("#9A9A9A", 1, PALE),
+    N_("not known"): Pen(GREY, 1, "white", (4, 2)),
+    N_("positive weight"): Pen(BLUE, 2.5),
+    N_("negative weight"): Pen(ORANGE, 2.5, dashes=(10, 4)),
+    N_("counts for"): Pen(BLUE, 2.5),
+    N_("counts against"): Pen(ORANGE, 2.5, dashes=(10, 4)),
+    N_("depends on the answer"): Pen("#5C6B78", 2.5),
+    N_("NOT"): Pen(ORANGE, 2.5, dashes=(2.5, 2.5)),
+}
+TRIMMED = N_("The {parts} that matter most. --goal narrows it.")
+UNLIT = Pen(SLATE, 1.3, "#F4F7FA")
+# A little over one turn of a unit circle, whose quarters move apart to become the corners of a box.
+ANGLES = np.pi / 2 * (np.arange(4)[:, None] + np.linspace(0.001, 0.999, 5)).take(range(22), mode="wrap")
+CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 
 
-def graph(part: SubFigure, whole: Graph) -> tuple[float, float]:
+def network(whole: Graph, if_trimmed: str = TRIMMED) -> Sketch:
     shown = layout.trimmed(whole)
+    sketch = Diagram(shown, layout.layered(shown)).annotated()
     cuts = [
         _(words, shown=len(some), total=len(every))
         for some, every, words in (
@@ -42,146 +60,137 @@ def graph(part: SubFigure, whole: Graph) -> tuple[float, float]:
         )
         if len(some) < len(every)
     ]
-    remark = _("The {parts} that matter most. --goal narrows it.", parts=listed(cuts)) if cuts else ""
-    return Diagram(part.subplots(), shown, layout.in_columns(layout.layered(shown))).draw(remark)
+    if cuts:
+        remark = _(if_trimmed, parts=listed(cuts))
+        sketch.write((0, sketch.height + LINE / 2), remark, SIZE - 1, FAINT)
+        sketch.width, sketch.height = max(sketch.width, text_width(remark)), sketch.height + LINE
+    return sketch
 
 
-def tree(part: SubFigure, root: Branch) -> tuple[float, float]:
+def compact_network(whole: Graph) -> Sketch:
+    """For a view with little room: no weights are written, and there is no legend."""
+    shown = layout.trimmed(whole)
+    return Diagram(shown, layout.layered(shown, max_gap=165)).sketch
+
+
+def tree(root: Branch) -> Sketch:
     shown = Graph([], [], root.level is not None)
-    depth: dict[Node, int] = {}
-
-    def add(node: Node, parent: Node | None) -> Node:
-        shown.nodes.append(node)
-        depth[node] = depth[parent] + 1 if parent else 0
-        shown.links.extend([Link(parent, node, level=node.level)] if parent else [])
-        return node
 
     def grow(branch: Branch, parent: Node | None) -> None:
         detail = degree(branch.level) if branch.level and branch.level < 1 else ""
-        node = add(Node(branch.label, "condition", branch.level, detail), parent)
+        shown.nodes.append(node := Node(branch.label, "condition", branch.level, detail))
+        if parent:
+            shown.links.append(Link(parent, node, level=node.level))
         if branch.outcome:
-            add(Node(branch.outcome, "conclusion", branch.level), node)
+            shown.nodes.append(leaf := Node(branch.outcome, "conclusion", branch.level))
+            shown.links.append(Link(node, leaf, level=node.level))
         for child in branch.branches:
             grow(child, node)
 
     grow(root, None)
-    last = max(depth.values())
-    depth |= {node: last for node in depth if node.role == "conclusion"}
-    plan = layout.in_columns(layout.tree_layout(shown, depth))
-    plan = plan if plan.width <= MAX_TREE_WIDTH else layout.as_outline(shown, depth)
-    return Diagram(part.subplots(), shown, _with_verdict(shown, plan, root.verdict)).draw()
+    if (plan := layout.tree(shown)).width > MAX_TREE_WIDTH:
+        plan = layout.outline(shown)
+    reached = {plan.boxes[node]: node for node in shown.nodes if node.role == "conclusion" and node.level}
+    if root.verdict and reached:  # a last box, which those leaves lead to
+        end = Node(root.verdict, "conclusion", 1)
+        y = np.average([box.y for box in reached], weights=[leaf.level or 0 for leaf in reached.values()])
+        plan.boxes[end] = Box(plan.width + 70, layout.box_width(end), float(y))
+        for box, leaf in reached.items():
+            link = Link(leaf, end, level=leaf.level)
+            plan.curves[link] = layout.curve(link, [box, plan.boxes[end]])
+    return Diagram(shown, plan).annotated()
 
 
-def _with_verdict(tree: Graph, plan: Plan, verdict: str) -> Plan:
-    """A last box, which every leaf that the answers reach leads to."""
-    leaves = [node for node in tree.nodes if node.role == "conclusion" and node.level]
-    if not verdict or not leaves:
-        return plan
-    end = Node(verdict, "conclusion", 1)
-    y = float(
-        np.average([plan.boxes[leaf].y for leaf in leaves], weights=[leaf.level or 0 for leaf in leaves])
-    )
-    box = Box(plan.width + 70, layout.box_width(end), y)
-    links = [Link(leaf, end, level=leaf.level) for leaf in leaves]
-    tree.links.extend(links)
-    curves = {link: layout.curve(link, [plan.boxes[link.source], box]) for link in links}
-    return plan._replace(boxes=plan.boxes | {end: box}, curves=plan.curves | curves)
-
-
-class Stroke(NamedTuple):
-    key: str  # what the legend calls it
-    colour: str
-    dashes: tuple[float, ...] = ()  # in points
-
-    def line(self, points: Any, width: float, **more: Any) -> Line2D:
-        pattern: Any = (0, tuple(dash / width for dash in self.dashes)) if self.dashes else "-"
-        return Line2D(
-            *points, color=self.colour, linewidth=width, linestyle=pattern, solid_capstyle="butt", **more
-        )
+def _rounded(middle: tuple[float, float], width: float, height: float, radius: float) -> Floats:
+    return np.asarray(middle + radius * CIRCLE + np.sign(CIRCLE) * (width / 2 - radius, height / 2 - radius))
 
 
 class Diagram:
-    def __init__(self, axes: Axes, graph: Graph, plan: Plan) -> None:
-        self.axes, self.graph, self.plan = axes, graph, plan
-        weighted = sorted((link for link in graph.links if link.is_weight), key=_size)
-        self.heaviest = {plan.boxes[link.target].left: _size(link) for link in weighted}  # of each column
-        self.is_dense = len(weighted) > MAX_FIGURES
-        self.has_values = any(n.role == "input" and n.level == 1 and n.detail != "yes" for n in graph.nodes)
-        self.keys: dict[str, Artist] = {}
-        self.figures: list[tuple[float, float]] = []  # where weights are written
-
-    def draw(self, remark: str = "") -> tuple[float, float]:
-        """Returns the inches at which a unit of the plan is a point."""
-        for link in self.graph.links:
+    def __init__(self, graph: Graph, plan: Plan) -> None:
+        self.graph, self.plan, self.sketch = graph, plan, Sketch(plan.width, plan.height)
+        self.weights = sorted((link for link in graph.links if link.is_weight), key=lambda link: link.size)
+        self.heaviest = {plan.boxes[link.target].left: link.size for link in self.weights}  # of each column
+        self.is_dense = len(self.weights) > MAX_FIGURES
+        self.has_values = any(
+            n.role == "input" and n.level == 1 and n.detail != _("yes") for n in graph.nodes
+        )
+        self.keys: set[str] = set()  # of the pens that are used
+        for link in sorted(plan.curves, key=self._is_live):
             self._link(link)
+        for node, box in plan.boxes.items():
+            self._box(node, box)
+
+    def annotated(self) -> Sketch:
+        """The sketch with its weights written out, its layers' names and a legend."""
         for link in self._written():
             self._figure(link)
-        for node, box in self.plan.boxes.items():
-            self._box(node, box)
-        right, bottom = self.plan.width + MARGIN, self._legend(remark) + MARGIN
-        top = self._layers() - MARGIN
-        self.axes.set(xlim=(-MARGIN, right), ylim=(bottom, top))
-        self.axes.set_axis_off()
-        self.axes.set_position((0, 0, 1, 1))  # which also keeps the layout engine from scaling it
-        return (right + MARGIN) / 72, (bottom - top) / 72
-
-    def _layers(self) -> float:
-        """The layers' names, over their columns. Returns where they start."""
         middles = sorted({round(box.middle[0]) for box in self.plan.boxes.values()})
-        if len(middles) != len(self.graph.layers):
-            return 0
-        for number, (x, name) in enumerate(zip(middles, self.graph.layers, strict=True), 1):
-            self.axes.text(x, -48, _("Layer {number}", number=number), weight="bold", color=SLATE, **CENTRED)
-            self.axes.text(x, -28, name, size=SIZE - 1, color=SLATE, **CENTRED)
-        return -60
+        if len(middles) == len(self.graph.layers):
+            for number, (x, name) in enumerate(zip(middles, self.graph.layers, strict=True), 1):
+                self.sketch.write((x, 12), _("Layer {number}", number=number), SIZE, SLATE, "middle", True)
+                self.sketch.write((x, 32), name, SIZE - 1, SLATE, "middle")
+        if self.keys:
+            self._legend()
+        return self.sketch
 
     def _box(self, node: Node, box: Box) -> None:
-        axes, (left, width, y), (label, detail) = self.axes, box, layout.texts(node)
-        shape = f"round,pad=0,rounding_size={BOX / 2 if node.role == 'gate' else 6}"
-        axes.add_patch(
-            FancyBboxPatch((left, y - BOX / 2), width, BOX, shape, zorder=5, **self._look(node.level))
+        (left, width, y), (label, detail), write = box, layout.texts(node), self.sketch.write
+        key = self._box_key(node)
+        pen, ink = self._pen(key, UNLIT), FAINT if node.level == 0 else INK
+        if node.level and key == "holds in part":
+            pen = pen._replace(fill=tinted(GOLD, 0.15 + 0.85 * node.level))
+        self.sketch.shapes.append(
+            Shape(_rounded(box.middle, width, BOX, BOX / 2 if node.role == "gate" else 6), pen)
         )
-        text: dict[str, Any] = {
-            "va": "center_baseline",
-            "zorder": 6,
-            "color": FAINT if node.level == 0 else INK,
-        }
-        axes.text(left + 10, y, label, weight="bold" if layout.is_bold(node) else "normal", **text)
-        axes.text(left + width - 10, y, detail, ha="right", size=SIZE - 1, **text)
+        write((left + 10, y), label, SIZE, ink, is_bold=layout.is_bold(node), key=key)
+        write((left + width - 10, y), detail, SIZE - 1, ink, "end")
         if node.bias and self.plan.has_captions:
-            bias = f"{_('bias')} {signed(node.bias)}"
-            axes.text(box.middle[0], y + BOX / 2 + 10, bias, size=SIZE - 2, color=FAINT, **CENTRED)
+            write(
+                (box.middle[0], y + BOX / 2 + 10),
+                f"{_('bias')} {signed(node.bias)}",
+                SIZE - 2,
+                FAINT,
+                "middle",
+            )
 
-    def _look(self, level: Level) -> dict[str, Any]:
-        """Lit boxes differ in their outlines as well as in their colours."""
-        if not self.graph.is_lit:
-            return {"facecolor": "#F4F7FA", "edgecolor": SLATE, "linewidth": 1.3}
-        look: dict[str, Any]
-        if level is None:
-            key, look = "not known", {"facecolor": "white", "edgecolor": GREY, "linestyle": (0, (4, 2))}
-        elif level <= 0:
-            key, look = "does not hold", {"facecolor": style.PALE, "edgecolor": "#9A9A9A"}
+    def _box_key(self, node: Node) -> str:
+        if node.level is None:
+            return "not known" if self.graph.is_lit else ""
+        if node.level >= 1:
+            return "answered, or holds" if self.has_values else "holds"
+        return "holds in part" if node.level > 0 else "does not hold"
+
+    def _link_pen(self, link: Link) -> Pen:
+        is_plain_weight = link.kind == "weight" and not self.graph.is_merged
+        if link.negated:
+            key = "NOT"
+        elif link.kind == "spread":
+            key = "depends on the answer"
+        elif (link.weight or 0) < 0:
+            key = "negative weight" if is_plain_weight else "counts against"
         else:
-            share = 0.15 + 0.85 * min(level, 1)
-            key = "holds in part" if level < 1 else "answered, or holds" if self.has_values else "holds"
-            look = {"facecolor": style.tinted(GOLD, share), "edgecolor": INK, "linewidth": 1 + share}
-        if key not in self.keys or (level or 0) < 0.5:
-            self.keys[key] = Patch(**look)
-        return look
+            key = "positive weight" if is_plain_weight else "counts for" if link.is_weight else ""
+        return self._pen(key, Pen(BLUE if link.kind == "rule" else SLATE))
+
+    def _pen(self, key: str, default: Pen) -> Pen:
+        """The pen of a legend's entry, which the legend then shows."""
+        if key:
+            self.keys.add(key)
+        return PENS.get(key, default)
 
     def _link(self, link: Link) -> None:
-        stroke, is_live = self._stroke(link), self._is_live(link)
-        is_lit = is_live and self.graph.is_lit
-        share = _size(link) / (self.heaviest[self.plan.boxes[link.target].left] or 1) if link.is_weight else 0
-        if self.is_dense and link.is_weight:  # the weak recede, so that the strong can be followed
+        is_live = self._is_live(link)
+        is_lit, share = is_live and self.graph.is_lit, 0.0
+        opacity = 1 if is_live else 0.45 if link.level is None and link.target.level != 0 else 0.3
+        if link.is_weight:
+            share = link.size / (self.heaviest[self.plan.boxes[link.target].left] or 1)
+        if link.is_weight and self.is_dense:  # the weak fade, so that the strong can be followed
             least = 0.7 if is_lit else 0.3
-            alpha = (least + (1 - least) * share) * (1 if is_live else 0.35)
-        else:
-            alpha = 1 if is_live else 0.45 if link.level is None and link.target.level != 0 else 0.3
-        width = 0.8 + 6 * share if link.is_weight else 1.8 + is_lit
-        self.axes.add_line(stroke.line(self.plan.curves[link].T, width, alpha=alpha, zorder=1 + is_live))
-        if stroke.key:
-            self.keys[stroke.key] = stroke.line(([], []), 2.5)
+            opacity = (least + (1 - least) * share) * (1 if is_live else 0.35)
+        pen = self._link_pen(link)._replace(
+            width=0.8 + 6 * share if link.is_weight else 1.8 + is_lit, opacity=opacity
+        )
+        self.sketch.shapes.append(Shape(self.plan.curves[link], pen))
 
     def _is_live(self, link: Link) -> bool:
         if not self.graph.is_lit:
@@ -191,60 +200,46 @@ class Diagram:
         is_beaten = self.is_dense and link.target.level == 0 and link.target.role == "conclusion"
         return link.level is not None and not is_beaten
 
-    def _stroke(self, link: Link) -> Stroke:
-        is_plain_weight = link.is_weight and link.kind != "points" and not self.graph.is_merged
-        if link.negated:
-            return Stroke("NOT", ORANGE, (2.5, 2.5))
-        if link.kind == "reach":
-            return Stroke("depends on the answer", "#5C6B78")
-        if (link.weight or 0) < 0:
-            return Stroke("negative weight" if is_plain_weight else "counts against", ORANGE, (10, 4))
-        if link.is_weight:
-            return Stroke("positive weight" if is_plain_weight else "counts for", BLUE)
-        return Stroke("", BLUE if link.kind == "rule" else SLATE)
-
     def _written(self) -> list[Link]:
-        """The links that carry their figures: in a dense network, only the heaviest that are lit."""
-        links = sorted(self.graph.links, key=lambda link: (not self._is_live(link), -_size(link)))
+        """The links whose weights are written: in a dense network, only the heaviest that are lit."""
+        links = sorted(self.graph.links, key=lambda link: (not self._is_live(link), -link.size))
         weights = [link for link in links if link.is_weight]
         if self.is_dense:
-            weights = [link for link in weights if self.graph.is_lit and self._is_live(link)][:10]
+            weights = [*filter(self._is_live, weights)][: MAX_LIT_FIGURES if self.graph.is_lit else 0]
         strengths = [link for link in links if link.kind == "rule" and link.weight != 1]
-        return weights + [link for link in strengths if self._is_live(link) or not strengths[40:]][:40]
+        if len(strengths) > MAX_STRENGTHS:
+            strengths = [*filter(self._is_live, strengths)][:MAX_STRENGTHS]
+        return weights + strengths
 
     def _figure(self, link: Link) -> None:
-        """On the link's last stretch, clear of other figures, and as far from other links as can be."""
+        """Write a weight on its link's last stretch, clear of other figures and far from other links."""
         weight, is_live, curves = link.weight or 0, self._is_live(link), self.plan.curves
-        text = {"rule": figure(weight, 3), "reach": f"±{figure(weight, 2)}"}.get(link.kind) or signed(weight)
-        room = np.array([style.text_width(text, SIZE - 2) + 12, SIZE + 2])
+        text = {"rule": figure(weight, 3), "spread": f"±{figure(weight, 2)}"}.get(link.kind) or signed(weight)
+        room = np.array([text_width(text, SIZE - 2) + 12, SIZE + 2])
         stretch = curves[link][-1 - len(layout.WAY) : -1]
         is_inside = np.minimum(stretch[:, 0] - stretch[0, 0], stretch[-1, 0] - stretch[:, 0]) > room[0] / 2
-        is_apart = np.abs(stretch[:, None] - np.reshape(self.figures, (-1, 2))) >= room
-        if not len(points := stretch[is_inside & is_apart.any(axis=2).all(axis=1)]):
+        taken = np.reshape([label[:2] for label in self.sketch.labels if label.has_halo], (-1, 2))
+        if not len(points := stretch[is_inside & (np.abs(stretch[:, None] - taken) >= room).any(2).all(1)]):
             return
         others = np.concatenate([[[np.inf, 0]], *(curve for other, curve in curves.items() if other != link)])
-        clearance = np.linalg.norm((points[:, None] - others) / (room / room[1]), axis=2).min(axis=1)
-        x, y = points[np.argmax(clearance.clip(max=14) + points[:, 0] * (-0.01 if link.is_weight else 0.01))]
-        self.figures.append((x, y))
-        colour = self._stroke(link).colour if is_live else FAINT
-        boldness = "bold" if is_live and self.graph.is_lit else "normal"
-        self.axes.text(x, y, text, color=colour, size=SIZE - 2, weight=boldness, bbox=style.HALO, **CENTRED)
+        clearance = np.hypot((points[:, :1] - others[:, 0]) * room[1] / room[0], points[:, 1:] - others[:, 1])
+        x, y = points[
+            np.argmax(clearance.min(1).clip(max=14) + points[:, 0] * (-0.01 if link.is_weight else 0.01))
+        ]
+        colour, is_bold = self._link_pen(link).stroke if is_live else FAINT, is_live and self.graph.is_lit
+        self.sketch.labels.append(Label(x, y, text, SIZE - 2, colour, "middle", is_bold, has_halo=True))
 
-    def _legend(self, remark: str) -> float:
-        """Under the diagram. Returns where it ends."""
-        keys, top = sorted(self.keys, key=KEYS.index), self.plan.height + 16
-        length = sum(style.text_width(_(key), SIZE - 2) + 50 for key in keys)
-        lines = min(int(np.ceil(length / max(self.plan.width, 400))), len(keys))
-        if keys:
-            self.axes.legend(
-                [self.keys[key] for key in keys], [*map(_, keys)],
-                ncols=-(-len(keys) // lines), fontsize=SIZE - 2,
-                loc="upper left", bbox_to_anchor=(0, top), bbox_transform=self.axes.transData,
-                borderpad=0, borderaxespad=0, columnspacing=1.3, handletextpad=0.5, handlelength=1.8,
-            )  # fmt: skip
-        self.axes.text(0, top + 21 * lines + 2, remark, va="top", size=SIZE - 1, color=FAINT)
-        return top - 10 + 21 * (lines + bool(remark))
-
-
-def _size(link: Link) -> float:
-    return abs(link.weight or 0)
+    def _legend(self) -> None:
+        """Add the pens that are used under the diagram, in as many lines as they need."""
+        sketch, x, y = self.sketch, 0.0, self.sketch.height + 24
+        for key in filter(self.keys.__contains__, PENS):
+            pen, width = PENS[key], text_width(_(key), SIZE - 2) + 48
+            if x + width > max(self.plan.width, 400):
+                x, y = 0, y + LINE
+            sample = (
+                np.array([(x, y), (x + 24, y)]) if pen.fill == "none" else _rounded((x + 12, y), 24, 11, 2)
+            )
+            sketch.shapes.append(Shape(sample, pen))
+            sketch.write((x + 30, y), _(key), SIZE - 2)
+            x += width
+            sketch.width, sketch.height = max(sketch.width, x), y + LINE / 2

@@ -1,13 +1,13 @@
 """Where the boxes and links of a diagram lie.
 
-A `Layout` puts nodes in columns, after Sugiyama: long links get waypoints, and columns are sorted to
-uncross them. A `Plan` then gives lengths in points, with y growing downwards.
+Nodes are put in columns after Sugiyama: long links get waypoints, and columns are sorted to uncross them.
+A `Plan` then gives lengths in points, with y growing downwards.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise, zip_longest
+from itertools import chain, pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ BOX = 25  # its height
 ROW = BOX + 5
 CAPTION = 17  # under a box
 INDENT = 30
+HEADING = 60  # above the columns, for the names of layers
 WAY = np.linspace(0, 1, 41)
 EASED = WAY * WAY * (3 - 2 * WAY)
 
@@ -45,177 +46,6 @@ class Spot:
     @property
     def size(self) -> float:
         return 1 if self.node else WAYPOINT
-
-
-class Layout(NamedTuple):
-    columns: list[list[Spot]]
-    routes: list[tuple[Link, list[Spot]]]
-    headings: Sequence[str] = ()  # of the columns
-
-
-def depths(graph: Graph) -> dict[Node, int]:
-    """Inputs stand first and the final conclusions last; the rest where their links are shortest."""
-    sources, readers = defaultdict(list), defaultdict(list)
-    for link in graph.links:
-        sources[link.target].append(link.source)
-        readers[link.source].append(link.target)
-    found: dict[Node, int] = {}
-    for node in graph.nodes:
-        found[node] = 1 + max((found[source] for source in sources[node]), default=-1)
-    if graph.layers:
-        return found
-    last = max(found.values(), default=0)
-    for node in reversed(graph.nodes):
-        if not readers[node]:
-            found[node] = last
-        elif node.role not in ("input", "condition") and len(sources[node]) <= len(readers[node]):
-            found[node] = min(found[reader] for reader in readers[node]) - 1
-    return found
-
-
-def trimmed(graph: Graph) -> Graph:
-    """What fits on a page, from the conclusions back: what is lit or in play, and then what weighs most."""
-    depth, kept, flow = depths(graph), set[Node](), Counter[Node]()
-    into = defaultdict(list)
-    for link in graph.links:
-        into[link.target].append(link)
-    readers = {link.source for link in graph.links}
-    for column in sorted(set(depth.values()), reverse=True)[:MAX_COLUMNS]:
-        nodes = [n for n in graph.nodes if depth[n] == column and (n in flow or n not in readers)]
-        nodes.sort(key=lambda n: (n.level == 0 and n.role != "input", n.level is None, -n.nearness, -flow[n]))
-        for node in nodes[:MAX_ROWS]:
-            kept.add(node)
-            for link in into[node]:
-                flow[link.source] += 1 + round(1000 * abs(link.weight or 0))
-    for node in graph.nodes:  # with all its sources cut, it would seem to rest on nothing
-        if (
-            into[node]
-            and node not in readers
-            and not node.level
-            and kept.isdisjoint(k.source for k in into[node])
-        ):
-            kept.discard(node)
-    links = [link for link in graph.links if link.source in kept and link.target in kept]
-    return graph._replace(nodes=[node for node in graph.nodes if node in kept], links=_strongest(links))
-
-
-def _strongest(links: list[Link]) -> list[Link]:
-    """Every node keeps its strongest weight in and out. Then come those of conclusions in play, by size."""
-    weights = sorted((link for link in links if link.is_weight), key=lambda link: abs(link.weight or 0))
-    kept = {
-        *{link.source: link for link in weights}.values(),
-        *{link.target: link for link in weights}.values(),
-    }
-    weights.sort(key=lambda link: link.target.level != 0 or link.target.role != "conclusion")
-    while weights and len(kept) < MAX_WEIGHTS:
-        kept.add(weights.pop())
-    return [link for link in links if link in kept or not link.is_weight]
-
-
-def layered(graph: Graph) -> Layout:
-    placed = _routed(graph, depths(graph))
-    columns = placed.columns
-    if graph.layers:  # in the order of the file, as a textbook has them
-        for column in columns:
-            _spread(column)
-    else:
-        columns = _uncrossed(columns)
-    _place(columns)
-    return Layout(columns, placed.routes, graph.layers)
-
-
-def tree_layout(graph: Graph, depth: dict[Node, int]) -> Layout:
-    """The leaves, which are all in the last column, a row apart; each fork midway between its branches."""
-    placed = _routed(graph, depth)
-    for row, leaf in enumerate(placed.columns[-1]):
-        leaf.y = row
-    for spot in (spot for column in reversed(placed.columns[:-1]) for spot in column):
-        spot.y = (min(other.y for other in spot.after) + max(other.y for other in spot.after)) / 2
-    return placed
-
-
-def _routed(graph: Graph, depth: dict[Node, int]) -> Layout:
-    """Links that leave one node and look alike share their waypoints."""
-    spots: dict[object, Spot] = {node: Spot(node, depth[node]) for node in graph.nodes}
-    routes = []
-    for link in graph.links:
-        passed = range(depth[link.source] + 1, depth[link.target])
-        waypoints = [spots.setdefault((link.source, link.negated, c), Spot(None, c)) for c in passed]
-        route = [spots[link.source], *waypoints, spots[link.target]]
-        for left, right in pairwise(route):
-            if right not in left.after:
-                left.after.append(right)
-                right.before.append(left)
-        routes.append((link, route))
-    columns = [[s for s in spots.values() if s.column == c] for c in range(max(depth.values()) + 1)]
-    return Layout(columns, routes)
-
-
-def _uncrossed(columns: list[list[Spot]]) -> list[list[Spot]]:
-    """The given order stands unless another has far fewer crossings."""
-    best, fewest = list(columns), 0.7 * _crossings(columns)
-    for sweep in range(2 * SWEEPS):
-        is_forward = sweep % 2 == 0
-        for place in range(len(columns))[:: 1 if is_forward else -1]:
-            columns[place] = sorted(
-                columns[place], key=lambda s: _barycentre(s, s.before if is_forward else s.after)
-            )
-            _spread(columns[place])
-        if (crossings := _crossings(columns)) < fewest:
-            best, fewest = list(columns), crossings
-    return best
-
-
-def _spread(column: list[Spot]) -> None:
-    for place, spot in enumerate(column):
-        spot.y = (place + 0.5) / len(column)
-
-
-def _barycentre(spot: Spot, neighbours: list[Spot]) -> float:
-    return sum(other.y for other in neighbours) / len(neighbours) if neighbours else spot.y
-
-
-def _crossings(columns: list[list[Spot]]) -> int:
-    total = 0
-    for column in columns:
-        _spread(column)
-    for column in columns:
-        left, right = (
-            np.array([(spot.y, other.y) for spot in column for other in spot.after]).reshape(-1, 2).T
-        )
-        total += int(((left[:, None] < left) & (right[:, None] > right)).sum())
-    return total
-
-
-def _place(columns: list[list[Spot]]) -> None:
-    """Each spot moves towards its neighbours, as far as the order and the spacing of its column allow."""
-    heights = [sum(spot.size for spot in column) for column in columns]
-    tallest = max(heights)
-    for column in columns:
-        for spot in column:
-            spot.y *= tallest
-    order = [*range(len(columns)), *reversed(range(len(columns)))]
-    for place in order * SWEEPS:
-        column = columns[place]
-        spacing = min(max(0.85 * tallest / (heights[place] or 1), 1), 2.2)
-        targets = [_barycentre(spot, spot.before + spot.after) for spot in column]
-        sizes = spacing * np.array([spot.size for spot in column])
-        offsets = sizes.cumsum() - sizes / 2
-        shifts = _isotonic(np.array(targets) - offsets).clip(0, max(tallest - sizes.sum(), 0))
-        for spot, y in zip(column, (shifts + offsets).tolist(), strict=True):
-            spot.y = y
-
-
-def _isotonic(values: np.ndarray) -> np.ndarray:
-    """Isotonic regression: the nearest sequence that never falls, by pooling adjacent violators."""
-    pools: list[tuple[float, int]] = []
-    for value in values.tolist():
-        total, count = value, 1
-        while pools and pools[-1][0] / pools[-1][1] > total / count:
-            earlier = pools.pop()
-            total, count = total + earlier[0], count + earlier[1]
-        pools.append((total, count))
-    return np.array([total / count for total, count in pools for _ in range(count)])
 
 
 class Box(NamedTuple):
@@ -239,9 +69,145 @@ class Plan(NamedTuple):
 
     @property
     def height(self) -> float:
-        caption = CAPTION if self.has_captions else 0
-        boxes = (box.y + BOX / 2 + (caption if n.bias else 0) for n, box in self.boxes.items())
+        boxes = (
+            b.y + BOX / 2 + (CAPTION if n.bias and self.has_captions else 0) for n, b in self.boxes.items()
+        )
         return max([*boxes, *(line[:, 1].max() for line in self.curves.values())])
+
+
+Columns = list[list[Spot]]
+Routes = dict[Link, list[Spot]]
+
+
+def _depths(graph: Graph) -> dict[Node, int]:
+    """Each node's column: inputs first, final conclusions last, the rest where their links are shortest."""
+    depth, into, readers = graph.depths(), graph.incoming(), defaultdict[Node, list[int]](list)
+    last = max(depth.values(), default=0)
+    for node in reversed([] if graph.layers else graph.nodes):
+        if not readers[node]:
+            depth[node] = last
+        elif node.role not in ("input", "condition") and len(into[node]) <= len(readers[node]):
+            depth[node] = min(readers[node]) - 1
+        for link in into[node]:
+            readers[link.source].append(depth[node])
+    return depth
+
+
+def trimmed(graph: Graph) -> Graph:
+    """What fits on a page, from the conclusions back: what is lit or in play, and then what weighs most."""
+    depth, into, kept, flow = _depths(graph), graph.incoming(), set[Node](), Counter[Node]()
+    ends = set(graph.nodes).difference(link.source for link in graph.links)
+    for column in sorted(set(depth.values()), reverse=True)[:MAX_COLUMNS]:
+        nodes = [n for n in graph.nodes if depth[n] == column and (n in flow or n in ends)]
+        nodes.sort(key=lambda n: (n.level == 0 and n.role != "input", n.level is None, -n.nearness, -flow[n]))
+        for node in nodes[:MAX_ROWS]:
+            kept.add(node)
+            for link in into[node]:
+                flow[link.source] += 1 + round(1000 * link.size)
+    links = [link for link in graph.links if link.source in kept and link.target in kept]
+    # An unlit conclusion whose sources are all cut would seem to rest on nothing.
+    kept -= {node for node in ends if into[node] and not node.level} - {link.target for link in links}
+    return graph._replace(nodes=[node for node in graph.nodes if node in kept], links=_strongest(links))
+
+
+def _strongest(links: list[Link]) -> list[Link]:
+    """Every node keeps its strongest weight in and out. Then come those of conclusions in play, by size."""
+    weights = sorted((link for link in links if link.is_weight), key=lambda link: link.size)
+    kept = {
+        *{link.source: link for link in weights}.values(),
+        *{link.target: link for link in weights}.values(),
+    }
+    weights.sort(key=lambda link: link.target.level != 0 or link.target.role != "conclusion")
+    while weights and len(kept) < MAX_WEIGHTS:
+        kept.add(weights.pop())
+    return [link for link in links if link in kept or not link.is_weight]
+
+
+def layered(graph: Graph, max_gap: float = np.inf) -> Plan:
+    """A network's plan. Named layers keep the order of the file, as a textbook has them."""
+    columns, routes = _routed(graph, _depths(graph))
+    columns = columns if graph.layers else _uncrossed(columns)
+    _place(columns)
+    return _planned(columns, routes, graph.layers, max_gap)
+
+
+def tree(graph: Graph) -> Plan:
+    """The leaves in the last column, a row apart; each fork midway between its branches."""
+    depth = graph.depths()
+    last = max(depth.values())
+    columns, routes = _routed(graph, depth | {node: last for node in depth if node.role == "conclusion"})
+    for row, leaf in enumerate(columns[-1]):
+        leaf.y = row
+    for spot in (spot for column in reversed(columns[:-1]) for spot in column):
+        spot.y = (min(other.y for other in spot.after) + max(other.y for other in spot.after)) / 2
+    return _planned(columns, routes)
+
+
+def _routed(graph: Graph, depth: dict[Node, int]) -> tuple[Columns, Routes]:
+    """The spots, and those that each link passes. Like links from one node share their waypoints."""
+    spots: dict[object, Spot] = {node: Spot(node, depth[node]) for node in graph.nodes}
+    routes = {}
+    for link in graph.links:
+        passed = range(depth[link.source] + 1, depth[link.target])
+        waypoints = [spots.setdefault((link.source, link.negated, c), Spot(None, c)) for c in passed]
+        routes[link] = [spots[link.source], *waypoints, spots[link.target]]
+        for left, right in pairwise(routes[link]):
+            if right not in left.after:
+                left.after.append(right)
+                right.before.append(left)
+    columns = [[s for s in spots.values() if s.column == c] for c in range(max(depth.values()) + 1)]
+    for column in columns:
+        _spread(column)
+    return columns, routes
+
+
+def _uncrossed(columns: Columns) -> Columns:
+    """The columns sorted by the barycentre heuristic, if that leaves far fewer crossings."""
+    best, fewest = list(columns), 0.7 * _crossings(columns)
+    for step in (1, -1) * SWEEPS:
+        for place in range(len(columns))[::step]:
+            columns[place] = sorted(
+                columns[place], key=lambda s: _barycentre(s, s.before if step > 0 else s.after)
+            )
+            _spread(columns[place])
+        if (crossings := _crossings(columns)) < fewest:
+            best, fewest = list(columns), crossings
+    for column in best:
+        _spread(column)
+    return best
+
+
+def _spread(column: list[Spot]) -> None:
+    for place, spot in enumerate(column):
+        spot.y = (place + 0.5) / len(column)
+
+
+def _barycentre(spot: Spot, neighbours: list[Spot]) -> float:
+    return sum(other.y for other in neighbours) / len(neighbours) if neighbours else spot.y
+
+
+def _crossings(columns: Columns) -> int:
+    total = 0
+    for column in columns[:-1]:
+        left, right = np.reshape([(spot.y, other.y) for spot in column for other in spot.after], (-1, 2)).T
+        total += int(((left[:, None] < left) & (right[:, None] > right)).sum())
+    return total
+
+
+def _place(columns: Columns) -> None:
+    """Move each spot towards its neighbours, as far as the order and the spacing of its column allow."""
+    tallest = max(sum(spot.size for spot in column) for column in columns)
+    for spot in (spot for column in columns for spot in column):
+        spot.y *= tallest
+    for column in filter(None, [*columns, *reversed(columns)] * SWEEPS):
+        sizes = np.array([spot.size for spot in column], float)
+        sizes *= min(max(0.85 * tallest / sizes.sum(), 1), 2.2)
+        offsets = sizes.cumsum() - sizes / 2
+        wanted = [_barycentre(spot, spot.before + spot.after) for spot in column] - offsets
+        # Isotonic regression in the maximum norm: the nearest shifts that never decrease.
+        shifts = (np.maximum.accumulate(wanted) + np.minimum.accumulate(wanted[::-1])[::-1]) / 2
+        for spot, y in zip(column, shifts.clip(0, max(tallest - sizes.sum(), 0)) + offsets, strict=True):
+            spot.y = float(y)
 
 
 def is_bold(node: Node) -> bool:
@@ -260,31 +226,31 @@ def box_width(node: Node) -> float:
     return max(width, 84 if node.bias else 0)
 
 
-def in_columns(layout: Layout) -> Plan:
-    spots = [spot for column in layout.columns for spot in column]
-    top = min(spot.y for spot in spots)
-    rows = max(spot.y for spot in spots) - top + 1
+def _planned(columns: Columns, routes: Routes, headings: Sequence[str] = (), max_gap: float = np.inf) -> Plan:
+    ys = [spot.y for column in columns for spot in column]
+    rows = max(ys) - min(ys) + 1
     row = min(max(380 / rows, ROW), 84)
+    top = BOX / 2 - min(ys) * row + (HEADING if headings else 0)
+    weights_gap = max(max(420, 0.9 * rows * row) / max(len(columns) - 1, 1), 190)
     lanes: dict[Spot, Box] = {}  # each as wide as its column
     left = 0.0
-    for column, heading in zip_longest(layout.columns, layout.headings[: len(layout.columns)]):
-        left += _gap(layout, column, row, rows) if lanes else 0
-        width = max((box_width(spot.node) for spot in column if spot.node), default=0)
-        width = max(width, text_width(heading or "") - 20)  # a heading may reach into the gaps
-        lanes |= {spot: Box(left, width, (spot.y - top) * row + BOX / 2) for spot in column}
+    for column, heading in zip(columns, chain(headings, repeat("")), strict=False):
+        links = [link for link, route in routes.items() if route[-1] in column]
+        gap = weights_gap if any(link.is_weight for link in links) else _gap(column, links, row)
+        left += min(gap, max_gap) if lanes else 0
+        widths = [box_width(spot.node) for spot in column if spot.node]
+        width = max([0, *widths, text_width(heading) - 20])  # a heading may reach into the gaps
+        lanes |= {spot: Box(left, width, top + spot.y * row) for spot in column}
         left += width
     boxes = {spot.node: _fitted(spot.node, lane) for spot, lane in lanes.items() if spot.node}
-    curves = {link: curve(link, [lanes[spot] for spot in route]) for link, route in layout.routes}
+    curves = {link: curve(link, [lanes[spot] for spot in route]) for link, route in routes.items()}
     return Plan(boxes, curves, row > BOX + CAPTION)
 
 
-def _gap(layout: Layout, column: list[Spot], row: float, rows: float) -> float:
-    """Before a column: wider where links are steep or carry figures."""
-    links = [link for link, route in layout.routes if route[-1] in column]
-    if any(link.is_weight for link in links):
-        return max(max(420, 0.9 * rows * row) / (len(layout.columns) - 1), 190)
+def _gap(column: list[Spot], links: list[Link], row: float) -> float:
+    """The room before a column with no weights: more where its links are steep or have strengths."""
     steepest = max((abs(spot.y - other.y) for spot in column for other in spot.before), default=0) * row
-    return min(44 + steepest / 4, 130) + 30 * any(link.weight not in (None, 1) for link in links)
+    return min(44 + steepest / 4, 130) + (30 if any(link.weight not in (None, 1) for link in links) else 0)
 
 
 def _fitted(node: Node, lane: Box) -> Box:
@@ -293,7 +259,7 @@ def _fitted(node: Node, lane: Box) -> Box:
 
 
 def curve(link: Link, lanes: list[Box]) -> Floats:
-    """Weights run straight, and so part sooner."""
+    """A link's points through these boxes. Weights run straight, so that they diverge sooner."""
     rise = WAY if link.is_weight and len(lanes) == 2 else EASED
     pieces = [
         np.column_stack([a.left + a.width + WAY * (b.left - a.left - a.width), a.y + rise * (b.y - a.y)])
@@ -302,12 +268,10 @@ def curve(link: Link, lanes: list[Box]) -> Floats:
     return np.concatenate([[lanes[0].middle], *pieces, [lanes[-1].middle]])
 
 
-def as_outline(tree: Graph, depth: dict[Node, int]) -> Plan:
+def outline(tree: Graph) -> Plan:
     """For a tree too deep for columns: a row for each branch, indented, with the outcomes on the right."""
-    branches = [node for node in tree.nodes if node.role != "conclusion"]
-    boxes = {
-        n: Box(INDENT * depth[n], box_width(n), place * ROW + BOX / 2) for place, n in enumerate(branches)
-    }
+    depth, branches = tree.depths(), [node for node in tree.nodes if node.role != "conclusion"]
+    boxes = {n: Box(INDENT * depth[n], box_width(n), row * ROW + BOX / 2) for row, n in enumerate(branches)}
     right = max(box.left + box.width for box in boxes.values()) + INDENT
     width = max(box_width(node) for node in tree.nodes if node.role == "conclusion")
     curves = {}

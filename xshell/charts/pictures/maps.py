@@ -5,44 +5,31 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import SubFigure
 from matplotlib.patches import Patch
 
 from xshell.arrays import Floats
 from xshell.charts.panels import Axis, Confusion, Surface, Weights
-from xshell.charts.pictures.style import (
-    AREAS,
-    CENTRED,
-    GREY,
-    HALO,
-    INK,
-    MARKERS,
-    PALE,
-    SIGNED,
-    SIZE,
-    SLANTED,
-    text_width,
-    tinted,
-)
+from xshell.charts.pictures import style
+from xshell.charts.pictures.style import AREAS, CENTRED, GREY, INK, MARKERS, SIZE, SLANTED, text_width
 from xshell.charts.words import short
 from xshell.i18n import _
 from xshell.text import signed
 
-LEVEL = 9  # inches of headings, beyond which they slant
+MAX_HEADINGS = 9  # inches of headings, beyond which they slant
 MAX_LARGE_DOTS = 20
 
 
 def weights(part: SubFigure, panel: Weights, tallest: int) -> tuple[float, float]:
-    """A large table has one digit fewer. Its rows are as high as those of the tallest beside it."""
+    """A table of weights, with rows as high as in the tallest beside it. A large one has a digit fewer."""
     largest = np.nan_to_num(np.abs(panel.values)).max() or 1
     decimals = (2 if panel.values.size <= 80 else 1) - math.floor(math.log10(largest))
     texts = [[_weight(weight, decimals) for weight in row] for row in panel.values.tolist()]
     shades = np.sign(panel.values) * (np.abs(panel.values) / largest) ** 0.7
-    size = _table(axes := part.subplots(), shades, texts, panel.conditions, panel.neurons, LEVEL)
+    size = _table(axes := part.subplots(), shades, texts, panel.conditions, panel.neurons, MAX_HEADINGS)
     axes.set_ylim(tallest, 0)
     axes.spines["bottom"].set_position(("data", len(texts)))
     return size
@@ -60,7 +47,7 @@ def confusion(part: SubFigure, panel: Confusion, count: int) -> tuple[float, flo
     shares = counts / counts.sum(axis=1, keepdims=True)
     shades = np.where(counts, np.where(np.eye(*counts.shape), 1, -1) * (0.3 + 0.7 * shares), np.nan)
     texts = [[str(cases or "") for cases in row] for row in counts.tolist()]
-    width, height = _table(axes, shades, texts, panel.expected, panel.found, LEVEL / count)
+    width, height = _table(axes, shades, texts, panel.expected, panel.found, MAX_HEADINGS / count)
     axes.set(xlabel=_("found"), ylabel=_("in the table"))
     axes.set_title(title := short(panel.title, 60), loc="left")
     return max(width + 0.4, text_width(title) / 72 + 1.4), height + 0.8
@@ -76,7 +63,7 @@ def _table(
 ) -> tuple[float, float]:
     size = SIZE if len(rows) <= 20 else SIZE - 2
     rows, columns = [short(row, 34) for row in rows], [short(column, 28) for column in columns]
-    axes.pcolormesh(shades, cmap=SIGNED, vmin=-1.1, vmax=1.1, edgecolors=PALE, linewidth=0.5)
+    axes.pcolormesh(shades, cmap=style.SIGNED, vmin=-1.1, vmax=1.1, edgecolors=style.PALE, linewidth=0.5)
     for (row, column), shade in np.ndenumerate(shades):
         if text := texts[row][column]:
             colour = "white" if shade > 0.8 else "black"
@@ -111,13 +98,13 @@ def surface(part: SubFigure, panel: Surface) -> tuple[float, float]:
         keys.append((Patch(facecolor="white", edgecolor=GREY, hatch="//"), _("open")))
     if keys:
         part.legend(*zip(*keys, strict=True), loc="outside lower center", ncols=4, handletextpad=0.3)
-    _rulers(axes, panel.x, panel.y)
+    _label_axes(axes, panel.x, panel.y)
     axes.tick_params(pad=8)
     return (15, 6.4) if has_relief else (11, 7)
 
 
 def _dots(axes: Axes, panel: Surface) -> list[tuple[Artist, str]]:
-    """The cases. A few classes each have a shape of their own, and the colour of their ground."""
+    """Draw the cases, with a marker for each class if there are few. Returns the legend's entries."""
     if panel.cases is None:
         return []
     x, y, truths = panel.cases
@@ -135,7 +122,7 @@ def _dots(axes: Axes, panel: Surface) -> list[tuple[Artist, str]]:
     ]
 
 
-def _rulers(axes: Axes, x: Axis, y: Axis) -> None:
+def _label_axes(axes: Axes, x: Axis, y: Axis) -> None:
     for ruler, axis, limit in ((axes.xaxis, x, axes.set_xlim), (axes.yaxis, y, axes.set_ylim)):
         ruler.set_label_text(short(axis.name, 40))
         margin = (axis.points[1] - axis.points[0]) / 2 if axis.labels[1:] else 0.5 if axis.labels else 0
@@ -166,7 +153,7 @@ def _relief(part: SubFigure, panel: Surface) -> None:
 
 def _heights(part: SubFigure, axes: Axes, panel: Surface) -> None:
     x, y, values = panel.x.points, panel.y.points, panel.values
-    mesh = axes.pcolormesh(x, y, values, cmap=colormaps["viridis"], shading="nearest", rasterized=True)
+    mesh = axes.pcolormesh(x, y, values, cmap="viridis", rasterized=True)
     part.colorbar(mesh, ax=axes, label=short(panel.name, 40))
     known = values[np.isfinite(values)]
     if not (panel.x.labels or panel.y.labels) and len(np.unique(known.round(9))) > len(x):
@@ -174,33 +161,25 @@ def _heights(part: SubFigure, axes: Axes, panel: Surface) -> None:
 
 
 def _regions(axes: Axes, panel: Surface) -> None:
-    """Each class is named on its own ground, so that no reader has to match colours."""
+    """A coloured region for each class, with its name inside so that no reader has to match colours."""
     x, y, values = panel.x.points, panel.y.points, panel.values
     present = np.unique(values[np.isfinite(values)])
     places = values if len(panel.classes) <= len(AREAS) else values * 0 + np.searchsorted(present, values)
-    colours = ListedColormap([tinted(colour, 0.55) for colour in AREAS])
-    limits = Normalize(-0.5, len(AREAS) - 0.5)
+    colours = ListedColormap([style.tinted(colour, 0.55) for colour in AREAS])
     if panel.sums is not None and len(present) == 2:
         axes.contourf(x, y, panel.sums, [-np.inf, 0, np.inf], colors=[colours(0), colours(1)])
         axes.contour(x, y, panel.sums, [0], colors=INK, linewidths=2.5)
     else:
-        axes.pcolormesh(
-            x, y, places % len(AREAS), cmap=colours, norm=limits, shading="nearest", rasterized=True
-        )
+        axes.pcolormesh(x, y, places % len(AREAS), cmap=colours, vmin=0, vmax=len(AREAS), rasterized=True)
     is_table = bool(panel.x.labels and panel.y.labels) and values.size <= 16
     for value in present:
-        for row, column in np.argwhere(values == value) if is_table else [_deepest(values == value)]:
+        for row, column in np.argwhere(values == value) if is_table else [_innermost(values == value)]:
             label = short(panel.classes[int(value)], 24)
-            axes.text(x[column], y[row], label, bbox=HALO, zorder=4, size=SIZE - 1, **CENTRED)
+            axes.text(x[column], y[row], label, bbox=style.HALO, zorder=4, size=SIZE - 1, **CENTRED)
 
 
-def _deepest(region: np.ndarray) -> tuple[int, int]:
-    """A cell far inside a region: peel its rim until nothing would be left."""
-    while True:
-        padded = np.pad(region, 1)
-        inner = region & padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
-        if not inner.any():
-            cells = np.argwhere(region)
-            row, column = cells[len(cells) // 2]
-            return int(row), int(column)
-        region = inner
+def _innermost(region: np.ndarray) -> list[int]:
+    """The row and column of a cell far inside a region, found by erosion."""
+    padded = np.pad(region, 1)
+    inner = region & padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
+    return _innermost(inner) if inner.any() else list(np.argwhere(region)[region.sum() // 2])

@@ -15,10 +15,6 @@ NUMBER, OPERATOR, FIGURE, OUTPUT, OUTPUT_LABEL = 46, 60, 112, 300, 104  # widths
 NARROWEST_CELL, SET_LABEL = 210, 80
 
 
-def sketched(panel: Inference) -> Sketch:
-    return RuleViewer(panel).sketch
-
-
 class RuleViewer:
     def __init__(self, panel: Inference) -> None:
         count = max(len(row.cells) for row in panel.rows) or 1
@@ -126,9 +122,8 @@ class RuleViewer:
         sketch, width = self.sketch, OUTPUT - OUTPUT_LABEL - 10
         frame = self._plot(cell, Frame(self.output + OUTPUT_LABEL, top + 12, width, 94), ORANGE)
         sketch.write((frame.left - 12, top + 34), _("all rules"), 20, FAINT, "end")
-        floor = frame.top + frame.height
-        sketch.write((frame.left, floor + 22), figure(frame.across[0], 3), 18, FAINT)
-        sketch.write((frame.left + width, floor + 22), figure(frame.across[1], 3), 18, FAINT, "end")
+        sketch.write((frame.left, frame.bottom + 22), figure(frame.across[0], 3), 18, FAINT)
+        sketch.write((frame.left + width, frame.bottom + 22), figure(frame.across[1], 3), 18, FAINT, "end")
         if cell.mark is not None:  # the point on which the shape balances
             sketch.area(frame.at(cell.mark, 0) + np.array([(0, 0), (9, 13), (-9, 13)]), INK)
 

@@ -1,4 +1,4 @@
-"""A drawing as plain shapes and words, which matplotlib or a page's SVG can show. y grows downwards."""
+"""A drawing as plain shapes and text, which matplotlib or a page's SVG can show. y grows downwards."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,24 +10,30 @@ from matplotlib.patches import Polygon
 from numpy.typing import ArrayLike
 
 from xshell.arrays import Floats
-from xshell.charts.pictures.style import INK, text_width
+from xshell.charts.pictures.style import HALO, INK, text_width
 from xshell.charts.words import short
 
+MARGIN = 4  # around a sketch, for the strokes on its edge
+DASHED = (7, 5)
 ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 Anchor = Literal["start", "middle", "end"]
 
 
+class Pen(NamedTuple):
+    stroke: str = "none"
+    width: float = 1
+    fill: str = "none"
+    dashes: tuple[float, ...] = ()  # the lengths of a dash and of a gap
+    opacity: float = 1
+
+
 class Shape(NamedTuple):
     points: Floats  # (points, 2)
-    stroke: str
-    width: float
-    fill: str
-    is_dashed: bool
+    pen: Pen
 
     @property
     def path(self) -> str:
-        """The points as SVG writes them."""
-        return " ".join(f"{x:.1f},{y:.1f}" for x, y in self.points.tolist())
+        return svg_points(self.points)
 
 
 class Label(NamedTuple):
@@ -35,10 +41,11 @@ class Label(NamedTuple):
     y: float  # of its middle
     text: str
     size: float
-    colour: str
-    anchor: Anchor
-    is_bold: bool
-    key: str  # what it is a figure of
+    colour: str = INK
+    anchor: Anchor = "start"
+    is_bold: bool = False
+    key: str = ""  # names it in a page
+    has_halo: bool = False  # so that it can be read over a line
 
 
 @dataclass
@@ -48,11 +55,11 @@ class Sketch:
     shapes: list[Shape] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
 
-    def line(self, points: ArrayLike, colour: str, width: float = 2, is_dashed: bool = False) -> None:
-        self.shapes.append(Shape(np.asarray(points, float), colour, width, "none", is_dashed))
+    def line(self, points: ArrayLike, colour: str, width: float, is_dashed: bool = False) -> None:
+        self.shapes.append(Shape(np.asarray(points), Pen(colour, width, dashes=DASHED if is_dashed else ())))
 
-    def area(self, points: ArrayLike, colour: str) -> None:
-        self.shapes.append(Shape(np.asarray(points, float), "none", 0, colour, False))
+    def area(self, points: Floats, colour: str) -> None:
+        self.shapes.append(Shape(points, Pen(fill=colour)))
 
     def write(
         self,
@@ -74,7 +81,7 @@ class Sketch:
 
 
 class Frame(NamedTuple):
-    """A rectangle of a sketch, and the stretches of x and y that it shows."""
+    """A rectangle of a sketch, and the ranges of x and y that it shows."""
 
     left: float
     top: float
@@ -83,39 +90,42 @@ class Frame(NamedTuple):
     across: Sequence[float] = (0, 1)
     up: Sequence[float] = (0, 1)
 
-    def at(self, x: ArrayLike, y: ArrayLike) -> Floats:
-        """(points, 2), kept within the rectangle."""
-        right = np.interp(np.asarray(x, float), self.across, (self.left, self.left + self.width))
-        down = np.interp(np.asarray(y, float), self.up, (self.top + self.height, self.top))
-        return np.column_stack(np.broadcast_arrays(right, down))
-
-    def under(self, x: ArrayLike, y: ArrayLike) -> Floats:
-        """The outline of the area under a curve."""
-        curve = self.at(x, y)
-        return np.vstack([curve, [(end, self.top + self.height) for end in curve[[-1, 0], 0]]])
+    @property
+    def bottom(self) -> float:
+        return self.top + self.height
 
     @property
     def outline(self) -> Floats:
         return self.under(self.across, self.up[1])
 
+    def at(self, x: ArrayLike, y: ArrayLike) -> Floats:
+        """Values as points of the sketch, (points, 2), kept within the rectangle."""
+        right = np.interp(np.asarray(x, float), self.across, (self.left, self.left + self.width))
+        down = np.interp(np.asarray(y, float), self.up, (self.bottom, self.top))
+        return np.column_stack(np.broadcast_arrays(right, down))
+
+    def under(self, x: ArrayLike, y: ArrayLike) -> Floats:
+        """The outline of the area under a curve."""
+        curve = self.at(x, y)
+        return np.vstack([curve, [(end, self.bottom) for end in curve[[-1, 0], 0]]])
+
+
+def svg_points(points: Floats) -> str:
+    return ("%.1f,%.1f " * len(points)) % tuple(points.ravel().tolist())
+
 
 def draw(part: SubFigure, sketch: Sketch) -> tuple[float, float]:
-    """Returns the inches at which a unit of the sketch is a point."""
+    """Draw with matplotlib. Returns the size in inches at which a unit of the sketch is a point."""
     axes = part.subplots()
-    for points, stroke, width, fill, is_dashed in sketch.shapes:
-        look = {
-            "edgecolor": stroke,
-            "linewidth": width,
-            "facecolor": fill,
-            "linestyle": "--" if is_dashed else "-",
-        }
-        axes.add_patch(Polygon(points, closed=False, **look))
-    for x, y, text, size, colour, anchor, is_bold, _ in sketch.labels:
-        weight = "bold" if is_bold else "normal"
-        axes.text(
-            x, y, text, size=size, color=colour, ha=ALIGNMENTS[anchor], va="center_baseline", weight=weight
+    for points, (stroke, width, fill, dashes, opacity) in sketch.shapes:
+        pattern = (0, [dash / width for dash in dashes])  # which matplotlib scales by the width
+        axes.add_artist(
+            Polygon(points, closed=False, ec=stroke, lw=width, fc=fill, ls=pattern, alpha=opacity)
         )
-    axes.set(xlim=(0, sketch.width), ylim=(sketch.height, 0))
+    for x, y, text, size, colour, anchor, is_bold, _, has_halo in sketch.labels:
+        label = axes.text(x, y, text, size=size, color=colour, ha=ALIGNMENTS[anchor], va="center_baseline")
+        label.set(weight="bold" if is_bold else "normal", bbox=HALO if has_halo else None)
+    axes.set(xlim=(-MARGIN, sketch.width + MARGIN), ylim=(sketch.height + MARGIN, -MARGIN))
     axes.set_axis_off()
-    axes.set_position((0, 0, 1, 1))
-    return sketch.width / 72, sketch.height / 72
+    axes.set_position((0, 0, 1, 1))  # which also keeps the layout engine from scaling it
+    return (sketch.width + 2 * MARGIN) / 72, (sketch.height + 2 * MARGIN) / 72

@@ -41,14 +41,18 @@ def settings() -> dict[str, Any]:
     }
 
 
+def line_colour(place: int) -> str:
+    return LINES[place % len(LINES)]
+
+
 def tinted(colour: str, share: float) -> str:
-    """So much of a colour, on white."""
+    """A colour mixed with white."""
     red, green, blue = (1 - share * (1 - channel) for channel in to_rgb(colour))
     return to_hex((red, green, blue))
 
 
 @lru_cache(10_000)
 def text_width(text: str, size: float = SIZE, is_bold: bool = False) -> float:
-    """In points."""
+    """The width of a text in points."""
     font = font_manager.FontProperties(size=size, weight="bold" if is_bold else "normal")
     return float(text_to_path.get_text_width_height_descent(text, font, False)[0]) if text else 0

@@ -1,6 +1,7 @@
 """Tables of weights, and surfaces, as fields of characters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import cycle
 from string import ascii_letters
 
 import numpy as np
@@ -10,8 +11,7 @@ from rich.text import Text as Styled
 from xshell.charts.panels import Axis, Surface, Weights
 from xshell.charts.words import folded, short
 from xshell.i18n import _
-from xshell.shell.results import Text
-from xshell.terminal.rendering import Drawing, Drawn
+from xshell.shell.results import Result, Text
 from xshell.text import figure, signed
 
 COLOURS = ("blue", "yellow", "cyan", "magenta", "green", "red")
@@ -20,8 +20,10 @@ TEXTURES = "·█▒o"  # which the eye tells apart, as it cannot letters
 ROWS = 17
 MAX_CASES = 20  # that are marked on a surface
 
+Symbols = dict[float, tuple[str, str]]  # for each value, a character and its colour
 
-def weights(panel: Weights, width: int) -> Iterator[Drawn]:
+
+def weights(panel: Weights, width: int) -> Iterator[Result | Styled]:
     """Figures where they fit, and else signs in numbered columns."""
     room = min(max(map(cell_len, panel.conditions)), 30)
     column = max(8, min(max(map(cell_len, panel.neurons)), 14) + 1)
@@ -30,21 +32,17 @@ def weights(panel: Weights, width: int) -> Iterator[Drawn]:
         column, room = 3, max(min(room, width - 3 * len(panel.neurons)), 7)
     largest = float(np.nan_to_num(np.abs(panel.values)).max(initial=0))
     names = [short(n, column - 1) if is_roomy else str(place) for place, n in enumerate(panel.neurons, 1)]
-    lines = [Styled(" " * room + "".join(_right(name, column) for name in names), "dim")]
+    yield Styled(" " * room + "".join(_right(name, column) for name in names), "dim")
     for label, row in zip(panel.conditions, panel.values, strict=True):
-        lines.append(Styled(set_cell_size(short(label, room), room)))
+        line = Styled(set_cell_size(short(label, room), room))
         for weight in row:
             text = "" if np.isnan(weight) else signed(weight) if is_roomy else _signs(weight, largest)
-            lines[-1].append(text.rjust(column), "blue" if weight > 0 else "yellow")
-    yield Drawing(tuple(lines))
+            line.append(text.rjust(column), "blue" if weight > 0 else "yellow")
+        yield line
     if not is_roomy:
+        large, small = figure(largest / 3, 2), figure(largest / 10, 2)
         yield Text(
-            _(
-                "++ and -- are beyond {large}, and · is within {small}.",
-                large=figure(largest / 3, 2),
-                small=figure(largest / 10, 2),
-            ),
-            "faint",
+            _("++ and -- are beyond {large}, and · is within {small}.", large=large, small=small), "faint"
         )
         yield Text(", ".join(f"{place} {name}" for place, name in enumerate(panel.neurons, 1)), "faint")
 
@@ -54,45 +52,38 @@ def _right(text: str, width: int) -> str:
 
 
 def _signs(weight: float, largest: float) -> str:
-    return (
-        "·" if abs(weight) <= largest / 10 else "+-"[int(weight < 0)] * (1 + int(abs(weight) > largest / 3))
-    )
+    sign = "-" if weight < 0 else "+"
+    return 2 * sign if abs(weight) > largest / 3 else sign if abs(weight) > largest / 10 else "·"
 
 
-def surface(panel: Surface, width: int) -> Iterator[Drawn]:
-    heights = len(panel.y.labels) * (2 if len(panel.y.labels) < 6 else 1) or ROWS
-    rows = _places(panel.y, heights)[::-1]
-    labels = [_tick(panel.y, row) for row in rows]
-    labels = [
-        label if (label not in labels[:place] if panel.y.labels else place % 4 == 0) else ""
-        for place, label in enumerate(labels)
-    ]
+def surface(panel: Surface, width: int) -> Iterator[Result | Styled]:
+    y = panel.y
+    rows = _places(y, len(y.labels) * (2 if len(y.labels) < 6 else 1) or ROWS)[::-1]
+    if y.labels:
+        labels = ["" if row in rows[:place] else short(y.labels[row], 18) for place, row in enumerate(rows)]
+    else:
+        labels = ["" if place % 4 else figure(y.points[row], 3) for place, row in enumerate(rows)]
     margin = max(map(cell_len, labels))
     columns = _places(panel.x, min(width - margin - 2, 64))
-    symbols, key = _classes(panel) if panel.classes else _shades(panel)
-    lines = [Styled(short(panel.y.name, width))]
-    marks, legend = _cases(panel, rows, columns)
+    present = np.unique(panel.values[np.isfinite(panel.values)]).tolist()
+    symbols, key = _classes(present, panel.classes) if panel.classes else _shades(present)
+    marks, legend = _cases(panel, len(rows), len(columns))
+    yield Styled(short(y.name, width))
     for place, (label, row) in enumerate(zip(labels, rows, strict=True)):
         ground = (symbols.get(value, ("?", "dim")) for value in panel.values[row, columns].tolist())
         cells = ((marks[place, c], "bold") if (place, c) in marks else own for c, own in enumerate(ground))
-        lines.append(Styled.assemble(_right(label, margin), " ┤" if label else " │", *cells))
-    lines += [Styled(" " * (margin + 2) + line) for line in _ruler(panel.x, len(columns))]
+        yield Styled.assemble(_right(label, margin), " ┤" if label else " │", *cells)
+    yield from (Styled(" " * (margin + 2) + line) for line in _ruler(panel.x, len(columns)))
     key += [f"? {_('open')}"] if np.isnan(panel.values).any() else []
-    yield Drawing(
-        (
-            *lines,
-            *map(Styled, folded(f"{panel.name}: {', '.join(key)}", width, 12)),
-            *map(Styled, folded(legend, width, 2)),
-        )
-    )
+    yield from map(Styled, folded(f"{panel.name}: {', '.join(key)}", width, 12) + folded(legend, width, 2))
 
 
-def _cases(panel: Surface, rows: list[int], columns: list[int]) -> tuple[dict[tuple[int, int], str], str]:
+def _cases(panel: Surface, rows: int, columns: int) -> tuple[dict[tuple[int, int], str], str]:
     """A few cases as the digits of their classes, by row and column; and the key to those."""
     if panel.cases is None or not 0 < len(panel.classes) < 10 or panel.cases.shape[1] > MAX_CASES:
         return {}, ""
-    across = np.linspace(panel.x.points[0], panel.x.points[-1], len(columns))
-    down = np.linspace(panel.y.points[-1], panel.y.points[0], len(rows))
+    across = np.linspace(panel.x.points[0], panel.x.points[-1], columns)
+    down = np.linspace(panel.y.points[-1], panel.y.points[0], rows)
     marks = {
         (int(np.abs(down - y).argmin()), int(np.abs(across - x).argmin())): f"{truth:.0f}"
         for x, y, truth in panel.cases.T[np.isfinite(panel.cases).all(axis=0)]
@@ -109,10 +100,6 @@ def _places(axis: Axis, cells: int) -> list[int]:
     return [round(place) for place in np.linspace(0, len(axis.points) - 1, cells)]
 
 
-def _tick(axis: Axis, place: int) -> str:
-    return short(axis.labels[place], 18) if axis.labels else figure(axis.points[place], 3)
-
-
 def _ruler(axis: Axis, cells: int) -> list[str]:
     if axis.labels:
         edges = [-(-place * cells // len(axis.labels)) for place in range(len(axis.labels) + 1)]
@@ -124,27 +111,16 @@ def _ruler(axis: Axis, cells: int) -> list[str]:
     return [ticks, short(axis.name, cells).center(cells)]
 
 
-def _present(panel: Surface) -> list[float]:
-    return list(np.unique(panel.values[np.isfinite(panel.values)]).tolist())
-
-
-def _classes(panel: Surface) -> tuple[dict[float, tuple[str, str]], list[str]]:
-    values = _present(panel)
+def _classes(values: list[float], classes: Sequence[str]) -> tuple[Symbols, list[str]]:
     marks = TEXTURES if len(values) <= len(TEXTURES) else ascii_letters
-    symbols = {
-        value: (marks[place % len(marks)], COLOURS[place % len(COLOURS)])
-        for place, value in enumerate(values)
-    }
-    return symbols, [f"{symbol} {panel.classes[int(value)]}" for value, (symbol, _colour) in symbols.items()]
+    symbols = dict(zip(values, zip(cycle(marks), cycle(COLOURS)), strict=False))
+    return symbols, [f"{symbols[value][0]} {classes[int(value)]}" for value in values]
 
 
-def _shades(panel: Surface) -> tuple[dict[float, tuple[str, str]], list[str]]:
-    values = _present(panel)
+def _shades(values: list[float]) -> tuple[Symbols, list[str]]:
     if len(values) < 2:
         return dict.fromkeys(values, ("▒", "")), [f"▒ {figure(value, 3)}" for value in values]
     edges = np.linspace(values[0], values[-1], len(SHADES) + 1)
-    symbols = {
-        v: (SHADES[shade], "") for v, shade in zip(values, np.digitize(values, edges[1:-1]), strict=True)
-    }
+    symbols = {v: (SHADES[n], "") for v, n in zip(values, np.digitize(values, edges[1:-1]), strict=True)}
     steps = (f"{figure(edge, 3)} {shade * 3} " for shade, edge in zip(SHADES, edges, strict=False))
     return symbols, ["".join([*steps, figure(edges[-1], 3)])]

@@ -1,6 +1,5 @@
 """A network or a tree as an indented outline."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from rich.cells import cell_len, set_cell_size
@@ -10,8 +9,7 @@ from xshell.charts.panels import Branch, Graph, Level, Link, Node
 from xshell.charts.words import folded, short
 from xshell.i18n import _, ngettext
 from xshell.knowledge.french import localised
-from xshell.shell.results import Text
-from xshell.terminal.rendering import Drawing, Drawn
+from xshell.shell.results import Result, Text
 from xshell.text import degree, figure, signed
 
 MAX_LINES = 56
@@ -20,8 +18,8 @@ OPENINGS = ("ALWAYS", "ELSE", "ELSE IF", "REQUIRE", "REQUIRE IF")  # of a rule t
 BAR = 12  # on either side of zero
 
 
-def _key() -> Drawing:
-    return Drawing((Styled(_("● holds, ◐ in part, × does not, ○ not known"), "dim"),))
+def _key() -> Styled:
+    return Styled(_("● holds, ◐ in part, × does not, ○ not known"), "dim")
 
 
 def _to_degree(level: Level) -> str:
@@ -35,41 +33,37 @@ def _marked(level: Level, text: str, is_lit: bool) -> Styled:
     return Styled(f"{mark} {text}", {"○": "", "×": "dim"}.get(mark, "bold"))
 
 
-def graph(network: Graph, width: int) -> Iterator[Drawn]:
-    into: dict[Node, list[Link]] = defaultdict(list)
-    for link in network.links:
-        if link.weight is not None:
-            into[link.target].append(link)
+def graph(network: Graph, width: int) -> Iterator[Result | Styled]:
+    every = network.incoming()
+    into = {node: [link for link in links if link.weight is not None] for node, links in every.items()}
+    # A conclusion that only joins other nodes, as a Mamdani output does, is listed once it has a value.
     nodes = [
         node
         for node in network.nodes
-        if node.role == "conclusion" or node in into or node.bias or node.is_formula
+        if into[node]
+        or node.bias
+        or node.is_formula
+        or (node.role == "conclusion" and (node.detail or not every[node]))
     ]
-    joins = {link.target for link in network.links}.difference(into)  # as a Mamdani output joins its sets
-    nodes = [node for node in nodes if node not in joins or node.detail or node.bias or node.is_formula]
     most = MAX_LINKS if sum(len(into[node]) + 1 for node in nodes) > MAX_LINES else MAX_LINES
     shown = _fitting(nodes, {node: min(len(into[node]), most) + 2 for node in nodes})
     weighted = [link for node in shown for link in into[node] if link.is_weight]
-    scale = max(
-        [*(abs(link.weight or 0) for link in weighted), *(abs(node.bias) for node in shown)], default=0
-    )
-    room = min(max((cell_len(_text(link, network)) for link in weighted), default=0), width - 2 * BAR - 15)
-    lines = []
+    scale = max([0, *(link.size for link in weighted), *(abs(node.bias) for node in shown)])
+    room = min(max([4, *(cell_len(_text(link)) for link in weighted)]), width - 2 * BAR - 15)
+    if network.layers:
+        yield from _layers(network, width)
     for node in shown:
-        heading = short(f"{node.label}{f': {node.detail}' if node.detail else ''}", width - 2)
-        lines.append(_marked(node.level, heading, network.is_lit))
-        rules = [link for link in into[node] if link.kind == "rule"]
-        rows = [_rule(link, network.is_lit, width) for link in rules[:most]]
+        heading = f"{node.label}: {node.detail}" if node.detail else node.label
+        yield _marked(node.level, short(heading, width - 2), network.is_lit)
+        rows = [
+            _rule(link, network.is_lit, width) for link in [k for k in into[node] if k.kind == "rule"][:most]
+        ]
         rows += _weights(
             node, [link for link in into[node] if link.is_weight], network, most, max(room, 4), scale
         )
-        rows += (
-            [[Styled(_("and {count} more", count=len(into[node]) - most), "dim")]]
-            if into[node][most:]
-            else []
-        )
-        lines += _hung(rows)
-    yield Drawing((*_layers(network, width), *lines))
+        if into[node][most:]:
+            rows.append([Styled(_("and {count} more", count=len(into[node]) - most), "dim")])
+        yield from _as_branches(rows)
     if network.is_merged:
         yield Text(_("Each bar is what an input adds; ± is how far its answer could move the sum."), "faint")
     if network.is_lit:
@@ -87,17 +81,13 @@ def graph(network: Graph, width: int) -> Iterator[Drawn]:
 
 def _layers(network: Graph, width: int) -> Iterator[Styled]:
     """Each named layer's neurons, with their values."""
-    depths: dict[Node, int] = defaultdict(int)
-    for link in network.links:
-        depths[link.target] = depths[link.source] + 1
-    room = max(map(cell_len, network.layers), default=0) + 4
+    depths, room = network.depths(), max(map(cell_len, network.layers)) + 4
     for depth, name in enumerate(network.layers):
         nodes = [n for n in network.nodes if depths[n] == depth and (n.level != 0 or not depth)]
         lines = folded(", ".join(f"{n.label} {n.detail}".strip() for n in nodes), width - room, 3)
         for place, line in enumerate(lines or [""]):
             yield Styled.assemble((set_cell_size("" if place else f"{depth + 1} {name}", room), "dim"), line)
-    if network.layers:
-        yield Styled("")
+    yield Styled("")
 
 
 def _fitting(nodes: list[Node], sizes: dict[Node, int]) -> list[Node]:
@@ -105,25 +95,23 @@ def _fitting(nodes: list[Node], sizes: dict[Node, int]) -> list[Node]:
     if sum(sizes.values()) - len(nodes) <= MAX_LINES:
         return nodes
     kept, room = set[Node](), MAX_LINES
-    for node in sorted(
-        nodes, key=lambda n: (n.level == 0, n.role != "conclusion", -(n.level or 0), -n.nearness)
-    ):
+    ranked = sorted(nodes, key=lambda n: (n.level == 0, n.role != "conclusion", -(n.level or 0), -n.nearness))
+    for node in ranked:
         if (room := room - sizes[node]) < 0 and kept:
             break
         kept.add(node)
     return [node for node in nodes if node in kept]
 
 
-def _hung(rows: list[list[Styled]]) -> Iterator[Styled]:
+def _as_branches(rows: list[list[Styled]]) -> Iterator[Styled]:
     """Rows, each of one line or more, as the branches of the line above."""
     for place, row in enumerate(rows, 1):
         first, rest = ("└─ ", "   ") if place == len(rows) else ("├─ ", "│  ")
-        yield from (
-            Styled.assemble((rest if index else first, "dim"), line) for index, line in enumerate(row)
-        )
+        for index, line in enumerate(row):
+            yield Styled.assemble((rest if index else first, "dim"), line)
 
 
-def _text(link: Link, network: Graph) -> str:
+def _text(link: Link) -> str:
     source = link.source
     return f"{link.text}: {source.detail}" if source.detail and link.text == source.label else link.text
 
@@ -142,30 +130,30 @@ def _weights(
     node: Node, links: list[Link], network: Graph, most: int, room: int, scale: float
 ) -> list[list[Styled]]:
     rows = []
-    for link in sorted(links, key=lambda link: (link.level is None, -abs(link.weight or 0)))[:most]:
+    for link in sorted(links, key=lambda link: (link.level is None, -link.size))[:most]:
         level = link.source.level if network.is_merged else link.level
-        label = _marked(level, set_cell_size(short(_text(link, network), room), room), network.is_lit)
+        label = _marked(level, set_cell_size(short(_text(link), room), room), network.is_lit)
         is_faint = network.is_lit and (not link.level if link.kind == "points" else link.level is None)
-        rows.append([Styled.assemble(label, _bar(link.weight or 0, scale, is_faint, link.kind == "reach"))])
+        rows.append([Styled.assemble(label, _bar(link.weight or 0, scale, is_faint, link.kind == "spread"))])
     if node.bias:
-        rows.append(
-            [Styled.assemble(_marked(1, _("bias").ljust(room), network.is_lit), _bar(node.bias, scale))]
-        )
+        label = _marked(1, _("bias").ljust(room), network.is_lit)
+        rows.append([Styled.assemble(label, _bar(node.bias, scale))])
     return rows
 
 
-def _bar(weight: float, scale: float, is_faint: bool = False, is_reach: bool = False) -> Styled:
+def _bar(weight: float, scale: float, is_faint: bool = False, is_spread: bool = False) -> Styled:
     length = max(round(BAR * abs(weight) / scale), 1) if weight else 0
-    bar = ("░" if is_faint or is_reach else "█") * length
-    left, right = (bar if weight < 0 or is_reach else ""), (bar if weight > 0 else "")
-    colour = "" if is_reach else "blue" if weight > 0 else "yellow"
-    text = f"±{figure(weight, 3)}" if is_reach else signed(weight)
+    bar = ("░" if is_faint or is_spread else "█") * length
+    left, right = (bar if weight < 0 or is_spread else ""), (bar if weight > 0 else "")
+    colour = "" if is_spread else "blue" if weight > 0 else "yellow"
+    text = f"±{figure(weight, 3)}" if is_spread else signed(weight)
     return Styled.assemble(f" {text:>7} ", (left.rjust(BAR), colour), ("│", "dim"), (right, colour))
 
 
-def tree(root: Branch, width: int) -> Iterator[Drawn]:
+def tree(root: Branch, width: int) -> Iterator[Result | Styled]:
     is_lit = root.level is not None
-    yield Drawing((Styled(short(root.label, width)), *_branches(root, is_lit, width)))
+    yield Styled(short(root.label, width))
+    yield from _branches(root, is_lit, width)
     if root.verdict:
         yield Text(f"→ {root.verdict}", "heading")
     if is_lit:
@@ -175,8 +163,8 @@ def tree(root: Branch, width: int) -> Iterator[Drawn]:
 def _branches(parent: Branch, is_lit: bool, width: int) -> Iterator[Styled]:
     rows = []
     for branch in parent.branches:
-        reach = _to_degree(branch.level)
+        firing = _to_degree(branch.level)
         outcome = f" → {branch.outcome}" if branch.outcome else ""
-        line = _marked(branch.level, short(f"{branch.label}{reach}{outcome}", max(width - 5, 20)), is_lit)
+        line = _marked(branch.level, short(f"{branch.label}{firing}{outcome}", max(width - 5, 20)), is_lit)
         rows.append([line, *_branches(branch, is_lit, width - 3)])
-    return _hung(rows)
+    return _as_branches(rows)

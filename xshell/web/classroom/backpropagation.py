@@ -3,39 +3,40 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from contourpy import LineType, contour_generator
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import Field, Json
 
 from xshell.arrays import Floats
 from xshell.cases.columns import Cases, Column
+from xshell.charts.pictures.sketch import svg_points
 from xshell.errors import XshellError
-from xshell.i18n import _
+from xshell.i18n import N_, _
 from xshell.knowledge.statements import Ask, Conclude
 from xshell.learning.kbann.classic import MAX_WEIGHT, update
 from xshell.learning.kbann.random_network import new_network
 from xshell.learning.kbann.task import Task, make_task
 from xshell.text import decimal
-from xshell.web.classroom.view import Link, State, draw, posted
-from xshell.web.responses import page
+from xshell.web.classroom.view import State, posted, rendered
 
 MAX_LAYERS = 4
 MAX_UNITS = 6  # in a layer
+MAX_WEIGHTS = MAX_LAYERS * MAX_UNITS * (MAX_UNITS + 1)
 MAX_POINTS = 80
 MAX_UPDATES = 1_000_000
 MAX_LOSSES = 200  # points of the curve
 MAX_FIGURES = 14  # weights that are written on their links
 FRAME = 80  # updates, at most, between two pictures
 RATES = (0.01, 0.03, 0.1, 0.3, 0.5, 1, 2, 5, 10)
-REACH = 1.25  # of the plane, on each side of zero
-AXIS = np.linspace(-REACH, REACH, 33)
+EXTENT = 1.25  # of the plane, on each side of zero
+AXIS = np.linspace(-EXTENT, EXTENT, 33)
 PLANE = np.array([np.ones(AXIS.size**2), *(grid.ravel() for grid in np.meshgrid(AXIS, -AXIS))])
 WIDTH, HEIGHT = 820, 440  # of the network's picture
 
-Place = Annotated[float, Field(ge=-REACH, le=REACH)]
+Place = Annotated[float, Field(ge=-EXTENT, le=EXTENT)]
 Point = tuple[Place, Place, Literal[0, 1]]
 Weight = Annotated[float, Field(gt=-MAX_WEIGHT, lt=MAX_WEIGHT)]
 # A count of updates, and the loss after them
@@ -48,7 +49,6 @@ RING: list[Point] = [
     for radius in [1.05 + n / 400 if n % 2 else 0.1 + 0.3 * n / 40]
 ]
 PROBLEMS = {"xor": XOR, "ring": RING, "own": []}
-router = APIRouter()
 
 
 class Controls(State):
@@ -58,13 +58,10 @@ class Controls(State):
     activation: Literal["sigmoid", "tanh"] = "sigmoid"
     rate: float = Field(default=0.5, gt=0, le=max(RATES))
     pen: Literal["0", "1", "erase"] = "1"
-    at: str = Field(default="", max_length=2000)
     seed: int = Field(default=0, ge=0, le=10**9)
     updates: int = Field(default=0, ge=0, le=MAX_UPDATES)
     points: Json[Annotated[list[Point], Field(max_length=MAX_POINTS)]] = XOR
-    weights: Json[Annotated[list[Weight], Field(max_length=MAX_LAYERS * MAX_UNITS * (MAX_UNITS + 1))]] = (
-        Field(default=[])
-    )
+    weights: Json[Annotated[list[Weight], Field(max_length=MAX_WEIGHTS)]] = Field(default=[])
     losses: Json[Annotated[list[Loss], Field(max_length=MAX_LOSSES + 1)]] = Field(default=[])
 
 
@@ -78,34 +75,19 @@ class Unit(NamedTuple):
     bias: float | None = None
 
 
-def links(request: Request) -> list[Link]:
-    summary = _("Watch the boundary, the loss and each δ, one update at a time.")
-    return [Link("backpropagation", _("Backpropagation"), summary)]
-
-
-@router.api_route("/backpropagation", methods=["GET", "POST"])
 async def view(request: Request) -> Response:
-    is_page = request.method == "GET"
-    state = Controls() if is_page else await posted(request, Controls)
-
-    def work() -> Response:
-        template = f"classroom/backpropagation{'' if is_page else '-parts'}.html"
-        return page(request, template, state=state, rates=RATES, **Training(state).shown())
-
-    return await draw(request, work, is_frame=state.act == "frame")
+    state = await posted(request, Controls)
+    return await rendered(
+        request, "backpropagation", lambda: Training(state).values(), is_frame=state.act == "frame"
+    )
 
 
 def _layers(text: str) -> tuple[int, ...]:
     words = re.findall(r"[^\s,;{}\[\]()]+", text)
     sizes = tuple(int(word) if word.isdecimal() else 0 for word in words)
     if sizes[-1:] != (1,) or len(sizes) > MAX_LAYERS or not 1 <= min(sizes) <= max(sizes) <= MAX_UNITS:
-        message = _(
-            "Give up to {layers} layers of 1 to {units} neurons, the last being 1, as in {example}.",
-            layers=MAX_LAYERS,
-            units=MAX_UNITS,
-            example="{3, 2, 1}",
-        )
-        raise XshellError(message)
+        message = N_("Give up to {layers} layers of 1 to {units} neurons, the last being 1, as in {example}.")
+        raise XshellError(_(message, layers=MAX_LAYERS, units=MAX_UNITS, example="{3, 2, 1}"))
     return sizes
 
 
@@ -125,10 +107,8 @@ def _task(layers: tuple[int, ...], activation: str, seed: int, points: tuple[Poi
 def _clicked(state: Controls) -> list[Point]:
     """The points after a click, which adds one or erases the nearest."""
     points = [*state.points]
-    for click in state.at.split():
-        if not re.fullmatch(r"-?\d\.\d+,-?\d\.\d+", click):
-            raise XshellError(_("A control of this view is outside its limits."))
-        x, y = ((2 * np.array(click.split(","), float).clip(0, 1) - 1) * (REACH, -REACH)).round(2).tolist()
+    for click in state.moves():
+        x, y = ((2 * click[:2] - 1) * (EXTENT, -EXTENT)).round(2).tolist()
         if state.pen != "erase":
             points.append((x, y, 1 if state.pen == "1" else 0))
         elif points:
@@ -153,10 +133,8 @@ class Training:
         state.seed += state.act == "seed"
         self.task = _task(self.layers, state.activation, state.seed, tuple(state.points or XOR))
         self.weights, free = self.task.network.weights[None].copy(), self.task.free
-        if (
-            state.act in ("problem", "layers", "activation", "seed", "restart")
-            or len(state.weights) != free.sum()
-        ):
+        restarts = state.act in ("problem", "layers", "activation", "seed", "restart")
+        if restarts or len(state.weights) != free.sum():
             state.updates, state.losses = 0, []
         else:
             self.weights[0, free] = state.weights
@@ -164,7 +142,7 @@ class Training:
         state.weights = self.weights[0, free].tolist()
 
     def _due(self) -> int:
-        """A frame is whole epochs, so that the case in view stays the same."""
+        """How many updates to make now. A frame is whole epochs, so that the case in view stays the same."""
         act, count = self.state.act, len(self.state.points)
         if act in ("step", "epoch", "frame") and not count:
             raise XshellError(_("Click the plane to place some points first."))
@@ -179,22 +157,24 @@ class Training:
             self.weights += state.rate * update(self.task, self.weights, done % self.task.cases).changes
         state.updates += count
 
-    def shown(self) -> dict[str, Any]:
+    def values(self) -> dict[str, object]:
         state, task = self.state, self.task
         case = state.updates % task.cases
         outputs = task.network.forward(self.weights, task.features, 1.0).outputs[0, -1]
         misses = task.objectives[0].targets[0] - outputs
         loss = float(np.mean(misses**2)) / 2
-        units = list(self._units(case))
-        plane = task.network.forward(self.weights, PLANE, 1.0).outputs[0, -1]
+        planes = task.network.forward(self.weights, PLANE, 1.0).outputs[0]
+        units, links = list(self._units(case, planes)), np.argwhere(task.free[:, 1:]).tolist()
         return {
+            "state": state,
+            "rates": RATES,
             "units": units,
-            "lines": list(self._lines(units)),
-            "has_figures": len(state.weights) - sum(self.layers) <= MAX_FIGURES,
+            "lines": [(units[source], units[n + 2], self.weights[0, n, source + 1]) for n, source in links],
+            "has_figures": len(links) <= MAX_FIGURES,
             "is_crowded": self.is_crowded,
             "side": 54 if self.is_crowded else 84,
-            "shades": _shades(plane, (0.1, 0.3, 0.5, 0.7, 0.9)),
-            "points": [(50 + 50 * x / REACH, 50 - 50 * y / REACH, wanted) for x, y, wanted in state.points],
+            "shades": _shades(planes[-1], (0.1, 0.3, 0.5, 0.7, 0.9)),
+            "points": [(50 + 50 * x / EXTENT, 50 - 50 * y / EXTENT, wanted) for x, y, wanted in state.points],
             "case": case,
             "loss": loss,
             "right": int(np.sum(np.abs(misses) < 0.5)),
@@ -206,39 +186,25 @@ class Training:
         state = self.state
         kept = [point for point in state.losses if point[0] < state.updates]
         if len(kept) >= MAX_LOSSES:  # one point for each stretch of the axis
-            kept = [
-                *{MAX_LOSSES // 2 * done // state.updates: (done, was) for done, was in kept[::-1]}.values()
-            ]
+            thinned = {MAX_LOSSES // 2 * point[0] // state.updates: point for point in reversed(kept)}
+            kept = [*thinned.values()]
         state.losses = sorted([*kept, (state.updates, float(f"{loss:.3g}"))])
         updates, losses = np.array(state.losses).T
-        return _path(
-            np.column_stack([100 * updates / max(state.updates, 1), -25 * np.log10(losses.clip(1e-4))])
-        )
+        heights = -25 * np.log10(losses.clip(1e-4))
+        return svg_points(np.column_stack([100 * updates / max(state.updates, 1), heights]))
 
-    def _units(self, case: int) -> Iterator[Unit]:
+    def _units(self, case: int, planes: Floats) -> Iterator[Unit]:
         """The inputs and the neurons, each with its output over the plane and its figures for a case."""
-        network, sizes = self.task.network, (2, *self.layers)
-        step = update(self.task, self.weights, case)
-        planes = network.forward(self.weights, PLANE, 1.0).outputs[0]
+        task, sizes, step = self.task, (2, *self.layers), update(self.task, self.weights, case)
         columns = np.linspace(*((-44, WIDTH - 120) if self.is_crowded else (46, WIDTH - 60)), len(sizes))
         columns[0] = 46  # an input has no figures beside it
-        places = [
-            (x, HEIGHT * (n + 0.5) / size)
-            for x, size in zip(columns, sizes, strict=True)
-            for n in range(size)
-        ]
+        places = [(x, HEIGHT * (n + 0.5) / k) for x, k in zip(columns, sizes, strict=True) for n in range(k)]
         for n in (1, 2):
-            yield Unit(
-                f"x{n}", *places[n - 1], _shades(PLANE[n], (-0.6, 0, 0.6)), self.task.features[n, case]
-            )
-        for n, (unit, plane) in enumerate(zip(network.units, planes, strict=True)):
+            yield Unit(f"x{n}", *places[n - 1], _shades(PLANE[n], (-0.6, 0, 0.6)), task.features[n, case])
+        for n, (unit, plane) in enumerate(zip(task.network.units, planes, strict=True)):
             shades = _shades(plane, (-0.5, 0, 0.5) if unit.activation == "tanh" else (0.25, 0.5, 0.75))
             figures = step.outputs[0, n, 0], step.errors[0, n, 0], self.weights[0, n, 0]
             yield Unit(unit.name, *places[n + 2], shades, *figures)
-
-    def _lines(self, units: list[Unit]) -> Iterator[tuple[Unit, Unit, float]]:
-        for target, column in np.argwhere(self.task.free[:, 1:]).tolist():
-            yield units[column], units[target + 2], self.weights[0, target, column + 1]
 
 
 def _shades(values: Floats, levels: tuple[float, ...]) -> list[str]:
@@ -246,8 +212,6 @@ def _shades(values: Floats, levels: tuple[float, ...]) -> list[str]:
     edges = np.r_[-99, np.linspace(0, 100, AXIS.size), 199]  # a low rim closes each contour, out of sight
     grid = np.pad(values.reshape(AXIS.size, -1), 1, constant_values=-9)
     contours = contour_generator(edges, edges, grid, line_type=LineType.Separate)
-    return ["".join(f"M{_path(np.asarray(line))}Z" for line in contours.lines(level)) for level in levels]
-
-
-def _path(points: Floats) -> str:
-    return ("%.1f,%.1f " * len(points)) % tuple(points.ravel().tolist())
+    return [
+        "".join(f"M{svg_points(np.asarray(line))}Z" for line in contours.lines(level)) for level in levels
+    ]

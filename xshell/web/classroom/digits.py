@@ -1,11 +1,10 @@
 """Character recognition: a network reads a drawn digit, proves its reading, and learns from corrections."""
 
-import re
 from functools import cache, lru_cache
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import Field, Json
 
 from xshell import api
@@ -22,8 +21,7 @@ from xshell.learning.digits import NAMES, PIXELS
 from xshell.learning.kbann.task import Task, make_task
 from xshell.learning.kbann.to_statements import restated
 from xshell.neural.engine import NeuralEngine
-from xshell.web.classroom.view import Link, State, draw, posted
-from xshell.web.responses import page
+from xshell.web.classroom.view import State, posted, queued, rendered
 
 MAX_SEGMENTS = 1000
 MAX_CORRECTIONS = 20
@@ -33,21 +31,19 @@ TOLERANCE = 0.05  # the cross-entropy at which a correction is learned
 REHEARSED = 300  # generated digits that are trained with the corrections, so that they are not forgotten
 HELD_OUT = 1000
 GOAL = "digit"
+BLANK = "0" * len(PIXELS)
 
 Place = Annotated[int, Field(ge=0, le=100)]
+Segment = tuple[Place, Place, Place, Place]
 Picture = Annotated[str, Field(pattern=f"^[01]{{{len(PIXELS)}}}$")]
 Correction = tuple[Picture, Annotated[int, Field(ge=0, le=9)]]
-router = APIRouter()
 
 
 class Controls(State):
-    at: str = Field(default="", max_length=30 * MAX_SEGMENTS)
     examples: int = Field(default=0, ge=0, le=10**9)  # shown so far
     is_example: bool = False
-    segments: Json[Annotated[list[tuple[Place, Place, Place, Place]], Field(max_length=MAX_SEGMENTS)]] = (
-        Field(default=[])
-    )
-    picture: Picture = "0" * len(PIXELS)
+    segments: Json[Annotated[list[Segment], Field(max_length=MAX_SEGMENTS)]] = Field(default=[])
+    picture: Picture = BLANK
     corrections: Json[Annotated[list[Correction], Field(max_length=MAX_CORRECTIONS)]] = Field(default=[])
 
 
@@ -57,24 +53,11 @@ class Reader(NamedTuple):
     accuracy: float
 
 
-def links(request: Request) -> list[Link]:
-    summary = _("Draw a digit, see which pixels prove the reading, and correct it.")
-    return [Link("digits", _("Character recognition"), summary)]
-
-
-@router.api_route("/digits", methods=["GET", "POST"])
 async def view(request: Request) -> Response:
-    is_page = request.method == "GET"
-    state = Controls(act="example") if is_page else await posted(request, Controls)
+    state = await posted(request, Controls) if request.method == "POST" else Controls(act="example")
     if not _trained.cache_info().currsize:
-        await draw(request, _trained, is_long=True)
-
-    def work() -> Response:
-        _apply(state)
-        template = f"classroom/digits{'' if is_page else '-parts'}.html"
-        return page(request, template, state=state, width=digits.WIDTH, **_reading(state))
-
-    return await draw(request, work)
+        await queued(request, _trained, is_long=True)
+    return await rendered(request, "digits", lambda: _values(state))
 
 
 @cache
@@ -109,9 +92,8 @@ def _corrected(corrections: tuple[Correction, ...]) -> KnowledgeBase:
     shares = np.r_[np.ones(count), np.full(REHEARSED, 10 / REHEARSED)][None]
     weights, network = task.network.weights[None].copy(), task.network
     for _step in range(MAX_STEPS):
-        losses, _gradient = task.objectives[0].loss(
-            network.forward(weights, task.features[:, :count]), slice(count)
-        )
+        outputs = network.forward(weights, task.features[:, :count])
+        losses, _gradient = task.objectives[0].loss(outputs, slice(count))
         if losses.max() < TOLERANCE:
             break
         weights[:, task.free] -= RATE * task.loss_and_gradient(weights, slice(None), shares, 1.0)[1]
@@ -132,9 +114,7 @@ def _apply(state: Controls) -> None:
             state.segments = _drawn(state) if act == "draw" else _example(state) if act == "example" else []
             state.examples += act == "example"
             state.is_example = act == "example"
-            ink = (
-                digits.pixels(np.reshape(state.segments, (-1, 2, 2))) if state.segments else [0] * len(PIXELS)
-            )
+            ink = digits.pixels(np.reshape(state.segments, (-1, 2, 2))) if state.segments else BLANK
             state.picture = "".join(str(int(pixel)) for pixel in ink)
         case ["flip", pixel] if pixel in PIXELS:
             flips = zip(PIXELS, state.picture, strict=True)
@@ -147,26 +127,25 @@ def _apply(state: Controls) -> None:
             state.corrections = []
 
 
-def _drawn(state: Controls) -> list[tuple[int, int, int, int]]:
+def _drawn(state: Controls) -> list[Segment]:
     """The drawing with the pen's last moves. The first stroke wipes an example away."""
     segments = [] if state.is_example else [*state.segments]
-    for move in state.at.split():
-        if not re.fullmatch(r"-?\d{1,3}\.\d+(,-?\d{1,3}\.\d+)((,-?\d{1,3}\.\d+){2})?", move):
-            raise XshellError(_("A control of this view is outside its limits."))
-        ends = np.rint(100 * np.array(move.split(","), float).clip(0, 1)).astype(int).tolist()
+    for move in state.moves():
+        ends = np.rint(100 * move).astype(int).tolist()
         segments.append((ends[0], ends[1], ends[-2], ends[-1]))
     if len(segments := [*dict.fromkeys(segments)]) > MAX_SEGMENTS:
         raise XshellError(_("The drawing is too long. Clear it, and draw again."))
     return segments
 
 
-def _example(state: Controls) -> list[tuple[int, int, int, int]]:
+def _example(state: Controls) -> list[Segment]:
     strokes = digits.written((3 + 7 * state.examples) % 10, np.random.default_rng([3, state.examples]))
     places = np.rint(50 + 7.5 * (strokes - strokes.mean(axis=(0, 1)))).clip(0, 100).astype(int)
     return [(a, b, c, d) for a, b, c, d in places.reshape(-1, 4).tolist()]
 
 
-def _reading(state: Controls) -> dict[str, Any]:
+def _values(state: Controls) -> dict[str, object]:
+    _apply(state)
     (engine, task, accuracy), ink = reader(tuple(state.corrections)), _ink(state.picture)
     answers = {name: bool(ink[PIXELS.index(name)]) for name in engine.kb.inputs}
     finding = engine.assess(answers, [GOAL]).findings[GOAL]
@@ -176,6 +155,7 @@ def _reading(state: Controls) -> dict[str, Any]:
     sums = network.forward(network.weights[None], features[:, None]).sums[0, :, 0]
     by_name = dict(zip((unit.option for unit in network.units), sums.tolist(), strict=True))
     return {
+        "state": state,
         "pixels": list(zip(PIXELS, ink.tolist(), strict=True)),
         "names": NAMES,
         "digit": NAMES.index(str(finding.value)) if rule else None,

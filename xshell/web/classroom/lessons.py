@@ -9,11 +9,10 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from threading import Thread
 from typing import Self
-from urllib.parse import quote
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from xshell.charts.panels import Chart
+from xshell.charts.pictures import picture
 from xshell.errors import XshellError
 from xshell.findings import Section
 from xshell.i18n import _, speaking
@@ -23,7 +22,7 @@ from xshell.shell.frontend import Files
 from xshell.shell.lessons import Lesson, Played, Player, bundled_lessons, read_lesson
 from xshell.shell.results import Code, Gauges, Grid, Plot, Result
 from xshell.shell.session import Session
-from xshell.web.classroom.view import Link, draw
+from xshell.web.classroom.view import queued
 from xshell.web.responses import page
 
 MAX_WAIT_SECONDS = 3  # for a step to be computed, before a page says that it is under way
@@ -70,10 +69,6 @@ class Recording:
             await asyncio.sleep(POLL_SECONDS)
         return step < len(self.player.played)
 
-    def charts(self, step: int) -> list[Chart]:
-        runs = (part for part in self.player.played[step].parts if isinstance(part, list))
-        return [result.chart for run in runs for result in run if isinstance(result, Plot)]
-
     def show(self, result: Result, wrap: bool = False) -> None:
         pass
 
@@ -109,23 +104,20 @@ def recordings(
     return {name: Recording(read_lesson(path), language, notify) for name, path in paths.items()}
 
 
-def links(request: Request) -> list[Link]:
-    lessons: dict[str, Recording] = request.app.state.lessons
-    return [
-        Link(f"lessons/{quote(name)}", each.lesson.title, is_lesson=True) for name, each in lessons.items()
-    ]
-
-
-def _recording(request: Request, name: str, step: str) -> tuple[Recording, int]:
+def _recording(request: Request, name: str) -> tuple[Recording, int]:
+    step = request.path_params.get("step", "0")
     recording: Recording | None = request.app.state.lessons.get(name)
     if recording is None or step not in map(str, range(recording.lesson.steps + 1)):
         raise HTTPException(404)
     return recording, int(step)
 
 
-def _lines(played: Played) -> int:
-    """About how many lines a step's commands show. A picture counts as a screenful."""
-    results = [result for part in played.parts if isinstance(part, list) for result in part]
+def _results(played: Played) -> list[Result]:
+    return [result for part in played.parts if isinstance(part, list) for result in part]
+
+
+def _lines(results: list[Result]) -> int:
+    """About how many lines the results take. A picture counts as a screenful."""
     rows = sum(len(result.rows) for result in results if isinstance(result, Grid | Gauges | Section))
     lines = sum(len(result.lines) for result in results if isinstance(result, Code | Section))
     return len(results) + rows + lines + sum(MAX_LARGE_LINES for r in results if isinstance(r, Plot))
@@ -137,15 +129,9 @@ def _command(name: str, step: int, language: str) -> str:
 
 
 @router.get("/{name}")
-async def title_page(request: Request, name: str, reply: str | None = None, reveal: str = "") -> Response:
-    return await step_page(request, name, "0", reply, reveal)
-
-
 @router.get("/{name}/{step}")
-async def step_page(
-    request: Request, name: str, step: str, reply: str | None = None, reveal: str = ""
-) -> Response:
-    recording, number = _recording(request, name, step)
+async def step_page(request: Request, name: str, reply: str | None = None, reveal: str = "") -> Response:
+    recording, number = _recording(request, name)
     played = recording.player.played[number] if await recording.has_played(number) else None
     exercise, typed = played and played.exercise, (reply or "")[:MAX_REPLY_LENGTH]
     has_stopped = not played and not recording.thread.is_alive() and number >= len(recording.player.played)
@@ -162,7 +148,7 @@ async def step_page(
             reply=None if reply is None else typed,
             is_right=exercise.check(typed) if exercise and not reveal else None,
             is_revealed=bool(reveal),
-            is_short=played and _lines(played) <= MAX_LARGE_LINES,
+            is_short=played and _lines(_results(played)) <= MAX_LARGE_LINES,
             command=_command(name, number, recording.language),
             is_view=VIEW.fullmatch,
             is_figure=FIGURE.fullmatch,
@@ -170,19 +156,18 @@ async def step_page(
 
 
 @router.get("/{name}/{step}/{place}.svg")
-async def picture_file(request: Request, name: str, step: str, place: str) -> Response:
-    recording, number = _recording(request, name, step)
-    charts = recording.charts(number) if await recording.has_played(number) else []
+async def picture_file(request: Request, name: str, place: str) -> Response:
+    recording, number = _recording(request, name)
+    results = _results(recording.player.played[number]) if await recording.has_played(number) else []
+    charts = [result.chart for result in results if isinstance(result, Plot)]
     if place not in map(str, range(len(charts))):
         raise HTTPException(404)
     key = number, int(place)
 
     def work() -> None:
-        from xshell.charts.pictures import picture
-
         if key not in recording.pictures:  # a whole class may have asked at once
             recording.pictures[key] = picture(charts[int(place)], "svg").content
 
     if key not in recording.pictures:
-        await draw(request, work, is_long=True)  # on one thread, as matplotlib's settings are global
+        await queued(request, work, is_long=True)  # on one thread, as matplotlib's settings are global
     return Response(recording.pictures[key], headers=PICTURE_HEADERS, media_type="image/svg+xml")

@@ -2,42 +2,37 @@
 
 import math
 from collections.abc import Mapping
-from functools import cache
+from dataclasses import replace
 from typing import NamedTuple
-from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import Request, Response
 from pydantic import ConfigDict
 
 from xshell.charts import data
-from xshell.charts.data import inference
+from xshell.charts.data.inference import concluded
 from xshell.charts.panels import Inference
-from xshell.charts.pictures.rule_viewer import sketched
+from xshell.charts.pictures.rule_viewer import RuleViewer
 from xshell.charts.scene import Scene
-from xshell.engines import load
 from xshell.errors import XshellError
-from xshell.files import bundled
-from xshell.i18n import _
+from xshell.i18n import N_, _
 from xshell.knowledge.statements import Ask, Rule
 from xshell.text import figure
-from xshell.web.classroom.view import Link, State, draw, posted
-from xshell.web.responses import page
-from xshell.web.served import Served, Version
+from xshell.web.classroom.view import State, posted, rendered, served_for, unsuited, version_named
 
 BUNDLED = ("fan", "xor-5-rules", "bike-ride")  # the first is the default
 MAX_INPUTS = 40
 MAX_RULES = 1000
 MIN_STEPS = 30  # of a slider
-PREFIX = "answer:"  # of an input's control
-
-router = APIRouter()
+TOO_LARGE = N_("The rule viewer takes up to {inputs} inputs and {rules} rules.")
 
 
 class Controls(State):
+    """Each input is a further control, `answer:NAME`."""
+
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, str]
 
-    goal: str
+    goal: str = ""
 
 
 class Control(NamedTuple):
@@ -50,98 +45,44 @@ class Control(NamedTuple):
     step: float = 0
 
 
-def links(request: Request) -> list[Link]:
-    title, summary = _("The fuzzy rule viewer"), _("Move the inputs, and watch each rule shape the answer.")
-    served = [Link(f"rule-viewer?kb={quote(name)}", s.title, title) for name, s in _served(request).items()]
-    return [Link("rule-viewer", title, summary), *(served if len(served) <= len(BUNDLED) else [])]
+async def view(request: Request, kb: str = BUNDLED[0]) -> Response:
+    state = await posted(request, Controls)
+    return await rendered(request, "rule-viewer", lambda: _values(request, kb, state))
 
 
-def _served(request: Request) -> dict[str, Served]:
-    advisers: dict[str, Served] = request.app.state.advisers
-    return {name: served for name, served in advisers.items() if not inference.misfit(served.version.kb)}
-
-
-@cache
-def _bundled(name: str) -> Version:
-    return Version(load(bundled(".kb")[name]), None)
-
-
-def _version(request: Request, name: str) -> Version:
-    """A served base, or else a bundled one. The name is only ever a key."""
-    if served := request.app.state.advisers.get(name):
-        served.refresh()
-    elif name not in bundled(".kb"):
-        raise HTTPException(404)
-    version: Version = served.version if served else _bundled(name)
-    if misfit := inference.misfit(version.kb):
-        raise XshellError(_("The rule viewer cannot show {name}: {reason}.", name=name, reason=misfit))
-    if len(version.kb.inputs) > MAX_INPUTS or len(version.kb.every(Rule)) > MAX_RULES:
-        raise XshellError(
-            _(
-                "The rule viewer takes up to {inputs} inputs and {rules} rules.",
-                inputs=MAX_INPUTS,
-                rules=MAX_RULES,
-            )
-        )
-    return version
+def _values(request: Request, name: str, state: Controls) -> dict[str, object]:
+    version = version_named(request, name)
+    kb = version.kb
+    if reason := unsuited(version, "inference"):
+        raise XshellError(_("The rule viewer cannot show {name}: {reason}.", name=name, reason=reason))
+    if len(kb.inputs) > MAX_INPUTS or len(kb.every(Rule)) > MAX_RULES:
+        raise XshellError(_(TOO_LARGE, inputs=MAX_INPUTS, rules=MAX_RULES))
+    given = (state.model_extra or {}).items()
+    answers = {key.removeprefix("answer:"): value for key, value in given if key.startswith("answer:")}
+    values: dict[str, object] = {}
+    if request.method == "GET":
+        controls = [_control(ask) for ask in kb.inputs.values()]
+        answers = {control.name: control.value for control in controls}
+        bases = dict.fromkeys([*BUNDLED, *(served.name for served in served_for(request, "inference"))])
+        values = {"name": name, "title": kb.title or name, "bases": bases, "controls": controls}
+    with version.consultation() as blank:
+        scene = Scene(kb.title, blank.supposing(answers), tuple((goal, None) for goal in kb.conclusions))
+        goals = concluded(scene)
+        if (goal := state.goal or goals[0]) not in goals:
+            raise XshellError(_("No rule concludes {name}.", name=goal))
+        chart = data.chart("inference", replace(scene, goals=((goal, None),)))
+    [panel] = chart.panels
+    assert isinstance(panel, Inference)
+    shown = [answers.get(name, "") for name in kb.inputs]
+    return values | {"sketch": RuleViewer(panel).sketch, "chart": chart, "goals": goals, "values": shown}
 
 
 def _control(ask: Ask) -> Control:
-    """It starts a little off the middle, where several rules tend to fire."""
+    """An input's control. A slider starts a little off the middle, where several rules tend to fire."""
     if not ask.range:
         options = {option: option for option in ask.options} or {"no": _("no"), "yes": _("yes")}
         return Control(ask.name, next(iter(options)), options)
     low, high = ask.limits
     step = max(10.0 ** math.floor(math.log10((high - low or 1) / (MIN_STEPS + 1))), float(ask.is_whole))
-    return Control(
-        ask.name, figure(low + step * round(0.55 * (high - low) / step), 12), {}, (low, high), step
-    )
-
-
-def _picture(version: Version, goal: str | None, answers: Mapping[str, str]) -> dict[str, object]:
-    kb = version.kb
-    with version.consultation() as consultation:
-        scene = Scene(
-            kb.title or "", consultation.supposing(answers), tuple((n, None) for n in kb.conclusions)
-        )
-        goals = inference.concluded(scene)
-        if goal is not None and goal not in goals:
-            raise XshellError(_("No rule concludes {name}.", name=goal))
-        chart = data.chart("inference", Scene(scene.title, scene.consultation, ((goal or goals[0], None),)))
-    [panel] = chart.panels
-    assert isinstance(panel, Inference)
-    values = [answers.get(name, "") for name in kb.inputs]
-    return {"sketch": sketched(panel), "panel": panel, "notes": chart.notes, "goals": goals, "values": values}
-
-
-@router.get("/rule-viewer")
-async def view(request: Request, kb: str = BUNDLED[0]) -> Response:
-    def work() -> Response:
-        version = _version(request, kb)
-        controls = [_control(ask) for ask in version.kb.inputs.values()]
-        return page(
-            request,
-            "classroom/rule_viewer.html",
-            200,
-            name=kb,
-            title=version.kb.title or kb,
-            bases=list(dict.fromkeys([*BUNDLED, *_served(request)])),
-            controls=controls,
-            prefix=PREFIX,
-            **_picture(version, None, {control.name: control.value for control in controls}),
-        )
-
-    return await draw(request, work)
-
-
-@router.post("/rule-viewer")
-async def update(request: Request, kb: str = BUNDLED[0]) -> Response:
-    state = await posted(request, Controls)
-    given = (state.model_extra or {}).items()
-    answers = {key.removeprefix(PREFIX): value for key, value in given if key.startswith(PREFIX)}
-
-    def work() -> Response:
-        picture = _picture(_version(request, kb), state.goal, answers)
-        return page(request, "classroom/rule_viewer_parts.html", 200, with_values=True, **picture)
-
-    return await draw(request, work)
+    start = low + step * round(0.55 * (high - low) / step)
+    return Control(ask.name, figure(start, 12), {}, (low, high), step)
