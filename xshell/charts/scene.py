@@ -54,7 +54,7 @@ class Scene:
     def conclusions(self) -> list[str]:
         return list(dict.fromkeys(name for name, _ in self.goals) or self.consultation.goals)
 
-    def options(self, name: str) -> list[str]:
+    def options(self, name: str) -> list[str | None]:
         """The options of a conclusion that the user picked."""
         return [option for goal, option in self.goals if goal == name and option]
 

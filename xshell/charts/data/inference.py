@@ -15,7 +15,7 @@ from xshell.fuzzy.circuit import JOINS, plain_conditions
 from xshell.fuzzy.defuzzify import Area, Centres, Formulas, Mamdani
 from xshell.fuzzy.membership import membership
 from xshell.fuzzy.questions import needs, survey_of
-from xshell.fuzzy.system import as_case, gathered
+from xshell.fuzzy.system import as_case
 from xshell.i18n import N_, _
 from xshell.knowledge.statements import Condition, Premise, Rule, conditions
 from xshell.knowledge.writing import write_consequent
@@ -69,8 +69,7 @@ class RuleViewer:
         self.strengths = self.stage.strengths(self.run.table).ravel()
         self.results = np.zeros((1, len(self.strengths)))  # of a Sugeno system: (options, rules)
         if isinstance(self.output, Formulas):
-            numbers = gathered(self.run.numbers, self.output.readers, 1, 1)
-            self.results = self.output.results(numbers)[..., 0, 0]
+            self.results = self.output.results(self.run.table)[..., 0, 0]
 
     def panel(self) -> Inference:
         numbers = {id(rule): number for number, rule in enumerate(self.kb.every(Rule), 1)}

@@ -292,7 +292,7 @@ def _totals(ask: Ask, weights: dict[Condition, float], value: float | None) -> F
             gains |= {option: gains[option] + 2 * weight for option in condition.values}
         every = [*gains.values(), 0][: len(ask.options)]  # 0 is for the options that no weight names
         reached = every if value is None else [gains[ask.options[int(value)]]]
-        return (np.array(reached) - sum(weights.values())).round(12)
+        return np.round(np.array(reached) - sum(weights.values()), 12)
     cuts = np.array([float(condition.threshold) for condition in weights if condition.comparison])
     around = np.r_[ask.limits, cuts, np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf)]
     points = np.unique(around if value is None else value)

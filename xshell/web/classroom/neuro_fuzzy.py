@@ -20,7 +20,7 @@ from xshell.evaluation.decide import score
 from xshell.files import bundled
 from xshell.i18n import N_, _
 from xshell.knowledge.editing import replaced
-from xshell.learning.neurofuzzy.anfis import TUNING, Sugeno, hybrid
+from xshell.learning.neurofuzzy.anfis import Sugeno, hybrid
 from xshell.learning.neurofuzzy.sample import sample_of
 from xshell.learning.options import Options
 from xshell.progress import Trained
@@ -66,7 +66,7 @@ def _anfis(count: int) -> Snapshot:
     cases = read_cases(start, table, Reading())
     sample = sample_of(cases, Options())
     network = Sugeno(start, sample)
-    fits = list(islice(hybrid(network, TUNING.hybrid_step), EPOCHS))
+    fits = list(islice(hybrid(network), EPOCHS))
     losses = tuple(sample.rmse(each.loss) for each in fits)
     whole = Scene("", Consultation(start), trained=Trained(start, losses=losses))
 
