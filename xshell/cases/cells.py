@@ -2,15 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from xshell.arrays import Indices
 from xshell.i18n import _, ngettext
-from xshell.knowledge.answers import DONT_KNOW, NO, YES, Bound, Selection
+from xshell.knowledge.answers import DONT_KNOW, NO, YES
 from xshell.knowledge.spelling import fold
 from xshell.text import listed, printable
-
-Label = str | Bound | Selection
 
 BLANKS = frozenset(["", "?"])
 # How other programs write a missing value. `Na` and `none` are values.
@@ -80,11 +78,6 @@ def means_unknown(cell: str) -> bool:
 def is_missing(cell: str) -> bool:
     """Whether a cell among numbers, or among yes and no, marks a missing value."""
     return means_unknown(cell) or bool(MISSING_MARK.fullmatch(cell)) or cell in ("-", "--", "–", "—", ".")
-
-
-def by_case(cells: Iterable[str], labels: Mapping[str, Label]) -> dict[int, Label]:
-    """The label of each case whose cell has one."""
-    return {case: labels[cell] for case, cell in enumerate(cells) if cell in labels} if labels else {}
 
 
 def cited(cell: str) -> str:

@@ -55,9 +55,8 @@ class Layout:
         return [cells for _, cells in self.sample]
 
     def skip(self, count: int) -> None:
-        self.notices.append(
-            f"Skipped {in_rows([row for row, _ in self.sample[:count]])}: part of the header."
-        )
+        rows = in_rows([row for row, _ in self.sample[:count]])
+        self.notices.append(f"Skipped {rows}: part of the header.")
         self.body = islice(self.body, count, None)
 
 

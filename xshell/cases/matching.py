@@ -10,7 +10,6 @@ import numpy as np
 
 from xshell.cases.cells import (
     TRUTHS,
-    by_case,
     capped,
     cased,
     cited,
@@ -261,7 +260,7 @@ class _Matched(TextColumn):
         named = {c: sets[folded(c)] for c in self.counts if c not in values and folded(c) in sets}
         wanted = f"a number in {self.variable.unit}" if self.variable.unit else "a number"
         self.report_unread(values.keys() | named, f"not {wanted} or a set" if sets else f"not {wanted}")
-        labels = by_case(self.field.cells, {**named, **bounds} if isinstance(self.variable, Ask) else named)
+        labels = self.by_case({**named, **bounds} if isinstance(self.variable, Ask) else named)
         return Column(self.variable, self.encoded(values), labels)
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import filterfalse
+from itertools import compress, filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -34,11 +34,13 @@ from xshell.cases.numerals import (
 )
 from xshell.cases.table import Field, Table
 from xshell.errors import XshellError
-from xshell.knowledge.answers import Bound
+from xshell.knowledge.answers import Bound, Selection
 from xshell.text import listed, numeral
 
 MIN_CELLS_PER_STRAY = 6  # a sign is a stray among at least so many times as many cells without one
 _DIGIT = re.compile("[0-9]")
+
+Label = str | Bound | Selection
 
 
 class Numbers(NamedTuple):
@@ -73,6 +75,13 @@ class TextColumn:
     def encoded(self, values: Mapping[str, float]) -> Floats:
         """Each cell's value, NaN where it has none."""
         return np.array(list(map(values.get, self.field.cells)), dtype=np.float64)
+
+    def by_case(self, labels: Mapping[str, Label], kept: Flags | None = None) -> dict[int, Label]:
+        """The label of each case, among those `kept`, whose cell has one."""
+        if not labels:
+            return {}
+        cells = self.field.cells if kept is None else compress(self.field.cells, kept)
+        return {case: labels[cell] for case, cell in enumerate(cells) if cell in labels}
 
     def report_unread(self, read: Container[str], cause: str, hint: str = "") -> None:
         """Note the cells that were not `read` and do not say "don't know"."""

@@ -63,12 +63,12 @@ def names_a_target(heading: str) -> bool:
 class Profile(TextColumn):
     """Statistics of a column's cells, computed on demand, and the tests for each type of column."""
 
-    def __init__(self, table: Table, field: Field, is_target: bool = False, is_alone: bool = False) -> None:
+    def __init__(self, table: Table, field: Field, is_target: bool, is_alone: bool) -> None:
         super().__init__(table, field)
         self.declared = field.declared or Declared()
         self.is_target, self.is_alone = is_target, is_alone  # alone as the table's only input
         self.heading = _words(self.name)
-        self.names_a_date = not _DATE_WORDS.isdisjoint(self.heading)
+        self.is_dated = not _DATE_WORDS.isdisjoint(self.heading)  # by its heading
         self.names_a_code = self.heading[-1] in _CODE_ENDINGS and "of" not in self.heading  # `lines of code`
 
     @cached_property
@@ -102,7 +102,7 @@ class Profile(TextColumn):
         return {n for cell, n in values.items() if cell not in bounds} if bounds else set(values.values())
 
     @cached_property
-    def values(self) -> set[str]:
+    def distinct(self) -> set[str]:
         """The distinct values, were the column a choice."""
         return set(map(folded, filterfalse(MISSING_MARK.fullmatch, self.counts.keys() - BLANKS)))
 
@@ -143,13 +143,11 @@ class Profile(TextColumn):
     def holds_yes_or_blank(self) -> bool:
         if self.is_target or "" not in self.counts or len(self.counts) > FEW:
             return False
-        return {TRUTHS.get(value, read_number(value)) for value in self.values} == {1}
+        return {TRUTHS.get(value, read_number(value)) for value in self.distinct} == {1}
 
     def holds_truths(self) -> bool:
-        if len(self.counts) > 10 * FEW or (self.is_target and len(self.levels) == 3):
-            return False
-        truths = set(map(read_truth, filterfalse(is_missing, self.counts)))
-        return bool(truths) and truths <= {-1, 0, 1}
+        truths = (read_truth(cell) in (-1, 0, 1) for cell in filterfalse(is_missing, self.counts))
+        return next(truths, False) and all(truths) and not (self.is_target and len(self.levels) == 3)
 
     def holds_dates(self) -> bool:
         sample = list(islice(self.counts, SAMPLE))
@@ -158,7 +156,7 @@ class Profile(TextColumn):
             return True
         if not self.levels or not self.is_numeric or self.numbers.unit:
             return False
-        is_serial = self.names_a_date and min(self.levels) > 10_000  # counted in days or seconds
+        is_serial = self.is_dated and min(self.levels) > 10_000  # counted in days or seconds
         return is_serial or all(map(_COMPACT_DATE.fullmatch, self.numbers.values))
 
     def holds_classes(self) -> bool:
@@ -228,6 +226,6 @@ class Profile(TextColumn):
     def holds_names(self) -> bool:
         if self.is_numeric or 2 * len(self.counts) <= self.filled:
             return False
-        distinct, filled = len(self.values), self.filled
+        distinct, filled = len(self.distinct), self.filled
         least = 3 if self.names_an_identifier or self.is_wordy else 6 if distinct >= 0.9 * filled else 21
         return 2 * distinct > filled and distinct >= least

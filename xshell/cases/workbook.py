@@ -55,6 +55,10 @@ def _column_number(letters: str) -> int:
     return sum((ord(letter) - ord("@")) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
+def _column_letters(place: int) -> str:
+    return (_column_letters(place // 26 - 1) if place >= 26 else "") + chr(ord("A") + place % 26)
+
+
 def _name(tag: str) -> str:
     return tag.rpartition("}")[2]
 
@@ -180,8 +184,9 @@ def layout(data: bytes, path: Path, reading: Reading, expected: Expected) -> Lay
             "file. Save it again as .xlsx or CSV."
         ) from error
     if found.uncalculated:
+        row, column = found.uncalculated[0]
         raise XshellError(
-            f"{path}, cell {_address(found.uncalculated[0])}: its formula was never calculated. "
+            f"{path}, cell {_column_letters(column)}{row + 1}: its formula was never calculated. "
             "Open the workbook in a spreadsheet and save it again."
         )
     if found.has_hidden:
@@ -250,14 +255,6 @@ def _refuse_unreadable(archive: zipfile.ZipFile, path: Path) -> None:
                 f"{path} has a sheet of {height:,} rows by {width:,} columns, past the limit of "
                 f"{MAX_SHEET_CELLS:,} cells. Delete any stray cell far from the table."
             )
-
-
-def _address(place: Place) -> str:
-    letters, column = "", place[1] + 1
-    while column:
-        column, letter = divmod(column - 1, 26)
-        letters = chr(ord("A") + letter) + letters
-    return f"{letters}{place[0] + 1}"
 
 
 def _records(sheet: calamine.CalamineSheet, found: Formats, path: Path) -> Iterator[Record]:

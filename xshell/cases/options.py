@@ -1,10 +1,16 @@
-"""The order in which a choice's options are listed: that of their scale or their bands, if they have one."""
+"""The options of a choice: the cells that spell each, and their order, by scale or band if they have one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Sequence
 
-from xshell.cases.cells import folded
+from xshell.cases.cells import cased, folded, loose, one_line, without_period
 from xshell.cases.numerals import read_number, split_bound
+from xshell.cases.profiling import Profile
+from xshell.knowledge.spelling import NUMBER
+from xshell.text import numeral
+
+PERIOD_RATIO = 3  # a value with a final period is a typo if it is so many times rarer than without
 
 # Each scale runs from low to high, with `/` between equals. Its middle step is neutral.
 _NEUTRAL = "neutral/neither/undecided/not sure/unsure"
@@ -38,6 +44,51 @@ _ADVERBS = {
     "slightly": -0.3,
 }
 _BAND = re.compile(r"[\[($€£\s]*([-−]?\d[\d,.]*)(k?)", re.IGNORECASE)
+
+
+def spellings_of(column: Profile, skipped: Container[str]) -> dict[str, list[str]]:
+    """Each option with the cells that spell it: numbers first, then words in the order first seen."""
+    numbers, counts = column.numbers, column.counts
+    form = cased if column.table.reading.case == "keep" else folded
+    by_number: dict[float, list[str]] = defaultdict(list)
+    words, tally = {}, Counter[str]()
+    for cell in (cell for cell in counts if cell not in skipped):
+        is_code = cell[0] == "0" and cell[1:2].isdigit()  # 4.0 is 4, but the code 04 is not
+        if cell in numbers.values and cell not in numbers.bounds and not (is_code or numbers.unit):
+            by_number[numbers.values[cell]].append(cell)
+        else:
+            words[cell] = form(cell)
+            tally[words[cell]] += counts[cell]
+    by_word = defaultdict(list)
+    for cell, word in words.items():  # a rare `high.` beside `high` is that value
+        bare = without_period(word)
+        by_word[bare if PERIOD_RATIO * tally[word] <= tally[bare] else word].append(cell)
+    return _numbered(
+        {_numeral(number, by_number[number]): by_number[number] for number in sorted(by_number)}
+        | {one_line(max(cells, key=counts.__getitem__)): cells for cells in by_word.values()}
+    )
+
+
+def _numeral(number: float, cells: list[str]) -> str:
+    """The shortest of a number's spellings that a knowledge base reads as that number."""
+    plain = [cell for cell in cells if NUMBER.fullmatch(cell) and not cell.endswith(".0")]
+    return min(plain, key=len) if plain and float(plain[0].replace("−", "-")) == number else numeral(number)
+
+
+def _numbered(spellings: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Number the options that differ only in letter case, which a knowledge base would take for one."""
+    alike: dict[str, list[str]] = defaultdict(list)
+    for option in sorted(spellings):
+        alike[folded(option)].append(option)
+    tags = {o: f" ({at})" for group in alike.values() if group[1:] for at, o in enumerate(group, 1)}
+    return {option + tags.get(option, ""): cells for option, cells in spellings.items()}
+
+
+def typos(tally: Counter[str]) -> list[tuple[str, str]]:
+    """Each rare value that differs from a common one only in accents, punctuation or spaces."""
+    commonest: dict[str, str] = {}
+    pairs = ((word, commonest.setdefault(loose(word), word)) for word, _ in tally.most_common())
+    return [(a, b) for a, b in pairs if 5 * tally[a] <= tally[b] and tally[a] < 3 and read_number(a) is None]
 
 
 def _ranks(scale: str) -> dict[str, float]:
@@ -78,7 +129,7 @@ def _rankings(options: Sequence[str]) -> Iterator[list[float | None]]:
 
 
 def in_order(options: Sequence[str], declared: Sequence[str] = ()) -> list[str]:
-    """As declared; else by a ranking that fits three in four, with the rest last; else as given."""
+    """Options sorted as declared; else by a ranking that fits three in four, the rest last; else as given."""
     if declared:
         places = {folded(option): at for at, option in enumerate(declared)}
         return sorted(options, key=lambda option: places.get(folded(option), len(places)))
