@@ -18,6 +18,7 @@ def _catalogue(language: str) -> gettext.NullTranslations:
 
 @contextmanager
 def speaking(language: str) -> Iterator[None]:
+    """Set the language of messages within a block."""
     token = current_language.set(language)
     try:
         yield
@@ -26,7 +27,7 @@ def speaking(language: str) -> Iterator[None]:
 
 
 def translated(text: str) -> str:
-    """A text as the catalogue has it, or else as it is. For help, which is not marked in place."""
+    """A text's translation, or else the text. For those that are not marked in place, such as help."""
     return text and _catalogue(current_language.get()).gettext(text)
 
 

@@ -1,7 +1,7 @@
 """The API's results as text and as HTML, in the words of the commands."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from html import escape
 
 from rich.console import Console
@@ -20,7 +20,7 @@ from xshell.plain.words import with_chance
 from xshell.progress import Trained
 from xshell.shell import conclusions, views
 from xshell.shell.commands import analyse, compare, decide, diff, explain
-from xshell.shell.results import BLANK, Code, Grid, Item, Notice, Result, Text, parts
+from xshell.shell.results import BLANK, Code, Grid, Item, Notice, Result, Results, Text, parts
 from xshell.terminal.rendering import is_numeric, lines
 from xshell.text import printable
 
@@ -41,7 +41,7 @@ def html(value: object) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_element, _results(value)))}</div>'
 
 
-def _results(value: object) -> Iterator[Result]:
+def _results(value: object) -> Results:
     match value:
         case KnowledgeBase():
             yield from analyse.outline_results(value, "A knowledge base")
@@ -87,7 +87,7 @@ def _results(value: object) -> Iterator[Result]:
             yield from compare.comparison_results(value.comparison)
 
 
-def _consultation(consultation: Consultation) -> Iterator[Result]:
+def _consultation(consultation: Consultation) -> Results:
     """The answers so far, and then the next question or the conclusions."""
     is_plain = consultation.kb.settings.get("style") == "plain"
     if consultation.answers:

@@ -13,17 +13,12 @@ def readable(cls: C) -> C:
     return cls
 
 
-def _notebook() -> Any:
-    """That front end lies above every result, so it is looked up only when one is shown."""
-    return import_module("xshell.notebook")
-
-
 def _text(value: object) -> str:
-    return str(_notebook().text(value))
+    return str(import_module("xshell.notebook").text(value))  # loaded late, since it imports every result
 
 
 def _html(value: object) -> str:
-    return str(_notebook().html(value))
+    return str(import_module("xshell.notebook").html(value))
 
 
 def _pretty(value: object, printer: Any, is_cycle: bool) -> None:

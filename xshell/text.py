@@ -11,7 +11,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u
 
 
 def printable(text: str) -> str:
-    """One line of text with nothing in it that a terminal would obey."""
+    """Text on one line, with its control characters replaced."""
     return _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
 
 
@@ -39,13 +39,13 @@ def tenths(number: float) -> str:
 
 
 def percent(share: float) -> str:
-    """Never rounded up to all, nor down to none."""
+    """A percentage that is never rounded up to 100% or down to 0%."""
     number = 100 * share if share in (0, 1) else min(max(round(100 * share, 1), 0.1), 99.9)
     return _("{number}%", number=format(number, "g"))
 
 
 def fixed_percent(share: float) -> str:
-    """With one decimal place, so that a column lines up."""
+    """A percentage with one decimal place, so that a column lines up."""
     return _("{number}%", number=format(100 * share, ".1f"))
 
 
@@ -54,6 +54,7 @@ def signed(number: float, digits: int = 3) -> str:
 
 
 def degree(level: float) -> str:
+    """A degree of membership to two places, which is never rounded down to 0."""
     return "<0.01" if 0 < level < 0.005 else f"{level:.2f}" if level % 1 else f"{level:.0f}"
 
 

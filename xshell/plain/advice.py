@@ -31,8 +31,10 @@ class Adviser(NamedTuple):
         return tuple(re.sub(r"\{([^{}]+)\}", self._filled, text) for text in texts)
 
     def _filled(self, braces: re.Match[str]) -> str:
-        kb, wanted = self.kb, fold(unquoted(braces[1]))
-        name = next((name for name in kb.variables if fold(name) == wanted), None)
+        kb, word = self.kb, unquoted(braces[1])
+        name = (
+            word if word in kb.variables else next((n for n in kb.variables if fold(n) == fold(word)), None)
+        )
         if name is None:
             return braces[0]
         if ask := kb.inputs.get(name):

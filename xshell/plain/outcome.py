@@ -9,7 +9,7 @@ from xshell.consultation import Consultation
 from xshell.engines import lowered
 from xshell.errors import XshellError
 from xshell.findings import Finding, Reason, Status
-from xshell.i18n import N_, _
+from xshell.i18n import N_, _, translated
 from xshell.knowledge.answers import Answers, label
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.grammar import parse
@@ -22,6 +22,16 @@ from xshell.text import listed
 MAX_PENDING = 3  # questions and values that are spelled out for an open conclusion
 MAX_GROUNDS = 6  # answers in a learned score's reason; past that, only those with the most points
 MAX_IN_FULL = 5  # rejected conclusions that each get their reason, where none holds
+_CAUSES = {
+    Reason.NOTHING_KNOWN: N_("Too little is known to say."),
+    Reason.NO_LEADER: N_("It is too close to call."),
+    Reason.ROUNDING: N_("It is too close to call."),
+    Reason.NO_RULE_FIRES: N_("This adviser does not cover your case."),
+    Reason.INCOMPLETE: N_("This adviser does not cover your case."),
+    Reason.RULES_MAY_NOT_FIRE: N_("This adviser may not cover your case."),
+    Reason.ESTIMATED: N_("This is an estimate, since some answers are not known."),
+    Reason.CONFLICT: N_("This adviser's rules contradict each other in your case."),
+}
 
 
 class Verdict(NamedTuple):
@@ -180,29 +190,18 @@ def _still_possible(kb: KnowledgeBase, name: str, values: Iterable[bool | str], 
 
 
 def _cause(kb: KnowledgeBase, finding: Finding) -> str:
+    """Why a finding is open or unproved; empty if it only lacks answers."""
     match finding.reason:
-        case Reason.NOTHING_KNOWN:
-            return _("Too little is known to say.")
         case Reason.TIE:
             options = listed(label(kb, finding.name, option) for option in finding.tied)
             return _("Your answers fit {options} equally well.", options=options)
-        case Reason.NO_LEADER | Reason.ROUNDING:
-            return _("It is too close to call.")
-        case Reason.NO_RULE_FIRES | Reason.INCOMPLETE:
-            return _("This adviser does not cover your case.")
-        case Reason.RULES_MAY_NOT_FIRE:
-            return _("This adviser may not cover your case.")
         case Reason.NO_VALUE:
             names = listed(label(kb, name) for name in finding.about)
             return _("Your answers give no value for {names}. Check the numbers that you gave.", names=names)
         case Reason.ESTIMATED if finding.stand_ins:
             names = listed(words.quoted(words.subject(kb, name)) for name in finding.stand_ins)
             return _("This is an estimate, in which {names} stood in for what is not known.", names=names)
-        case Reason.ESTIMATED:
-            return _("This is an estimate, since some answers are not known.")
-        case Reason.CONFLICT:
-            return _("This adviser's rules contradict each other in your case.")
-    return ""
+    return translated(_CAUSES.get(finding.reason, ""))
 
 
 def chance_notes(kb: KnowledgeBase, finding: Finding) -> Iterator[str]:

@@ -64,7 +64,8 @@ def local(digits: str) -> str:
 
 def rounded(kb: KnowledgeBase, name: str, number: float) -> str:
     """A computed number to three digits, or more where that would put it on or across a threshold."""
-    edges = {float(e) for c in kb.conditions() if c.name == name for e in (c.threshold, c.upper)}
+    readers = [other for other, sources in kb.sources.items() if name in sources]
+    edges = {float(e) for c in kb.conditions(readers) if c.name == name for e in (c.threshold, c.upper)}
     for digits in range(3, 18):
         text = figure(number, digits)
         low, high = sorted((number, float(text)))

@@ -12,10 +12,10 @@ import click
 
 from xshell.errors import XshellError
 from xshell.i18n import _, current_language, translated
-from xshell.shell.results import Result
+from xshell.shell.results import Results
 from xshell.shell.session import Session
 
-Handler = Callable[..., Iterable[Result]]
+Handler = Callable[..., Results]
 Subject = Literal["Consulting", "Explaining", "Editing", "Analysing", "Learning", "Teaching", "The shell"]
 Words = Literal["inputs", "conclusions", "names", "commands", "bases", "tables", "files"]
 FRENCH_NAMES = {
@@ -82,7 +82,7 @@ class Command:
         words = [self.local_name, translated(self.rest), *arguments, options if self.options else ""]
         return " ".join(filter(None, words))
 
-    def run(self, session: Session, arguments: str) -> Iterable[Result]:
+    def run(self, session: Session, arguments: str) -> Results:
         """Run it on the arguments that were typed at the prompt."""
         if self.rest:
             return self.handler(session, arguments.strip())
@@ -110,6 +110,8 @@ def command(subject: Subject, *examples: str, name: str = "", **fields: Any) -> 
 
     `fields` are those of `Command`.
     """
+
+    fields.setdefault("prompt_only", "rest" in fields)
 
     def register(handler: Handler) -> Handler:
         new = Command(handler, subject, examples, name or handler.__name__.replace("_", "-"), **fields)

@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 
 from xshell.consultation import STATUS_WORDS, Consultation, stated
-from xshell.findings import Finding, Status, Value, verdict, write_value
+from xshell.findings import Finding, Status, verdict, write_value
 from xshell.i18n import N_, _
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.french import localised
 from xshell.plain import outcome, words
 from xshell.plain.outcome import MAX_PENDING
-from xshell.shell.results import BLANK, Code, Result, Text, Tone
+from xshell.shell.results import BLANK, Code, Results, Text, Tone, texts
 from xshell.shell.views import answer_text, passages
 from xshell.text import figure, listed, numeral, percent
 
 MAX_ASSUMPTIONS = 5  # that each get a sentence
 
 
-def ending(consultation: Consultation, is_plain: bool) -> Iterator[Result]:
+def ending(consultation: Consultation, is_plain: bool) -> Results:
     return _plain(consultation) if is_plain else _expert(consultation)
 
 
-def _plain(consultation: Consultation) -> Iterator[Result]:
+def _plain(consultation: Consultation) -> Results:
     end = outcome.outcome(consultation)
     for place, each in enumerate(end.verdicts):
         if place:
@@ -28,11 +28,11 @@ def _plain(consultation: Consultation) -> Iterator[Result]:
         yield Text(each.headline, "doubt" if each.finding.status in (Status.LIKELY, Status.OPEN) else "good")
         advice, notes = map(words.Passage, each.advice), map(words.Passage, each.notes)
         yield from passages([*advice, each.reason, *notes, each.find_out, *each.suppositions], indent=2)
-    yield from (Text(line, "faint") for line in end.others)
-    yield from map(Text, end.advice)
+    yield from texts(end.others, "faint")
+    yield from texts(end.advice)
 
 
-def _expert(consultation: Consultation) -> Iterator[Result]:
+def _expert(consultation: Consultation) -> Results:
     """What holds, best first, with its reason and advice; then what does not, and what is left open."""
     groups = outcome.grouped(consultation)
     for finding in groups.holding:
@@ -44,21 +44,19 @@ def _expert(consultation: Consultation) -> Iterator[Result]:
         else:
             yield Text(_("No conclusion holds."), "good")
     for finding in groups.denied:
-        advice = _advice(consultation, finding.name, finding.value)
+        advice = texts(consultation.adviser.on(finding.name, finding.value), indent=2)
         if groups.explains_denials or advice:
             yield Text(words.with_chance(finding, stated(finding)))
             yield from _support(consultation, finding) if groups.explains_denials else ()
             yield from advice
-    yield from (
-        Text(line, "faint") for line in outcome.others([] if groups.explains_denials else groups.denied)
-    )
+    yield from texts(outcome.others([] if groups.explains_denials else groups.denied), "faint")
     for finding in groups.open:
         yield from _open(consultation, finding)
-    yield from (Text(line, "faint") for line in outcome.others(groups.unasked))
-    yield from map(Text, outcome.closing_advice(consultation, groups))
+    yield from texts(outcome.others(groups.unasked), "faint")
+    yield from texts(outcome.closing_advice(consultation, groups))
 
 
-def _conclusion(consultation: Consultation, finding: Finding) -> Iterator[Result]:
+def _conclusion(consultation: Consultation, finding: Finding) -> Results:
     kb, name, value = consultation.kb, finding.name, finding.value
     variable = kb.variables[name]
     is_degree = isinstance(value, float) and not variable.range
@@ -80,14 +78,10 @@ def _conclusion(consultation: Consultation, finding: Finding) -> Iterator[Result
     tone: Tone = "plain" if is_weak else "doubt" if finding.status is Status.LIKELY else "good"
     yield Text(words.with_chance(finding, headline), tone)
     yield from _support(consultation, finding)
-    yield from _advice(consultation, name, value)
+    yield from texts(consultation.adviser.on(name, value), indent=2)
 
 
-def _advice(consultation: Consultation, name: str, value: Value, indent: int = 2) -> list[Result]:
-    return [Text(text, indent=indent) for text in consultation.adviser.on(name, value)]
-
-
-def _open(consultation: Consultation, finding: Finding) -> Iterator[Result]:
+def _open(consultation: Consultation, finding: Finding) -> Results:
     """Why a conclusion is open, what to find out, and its value in either case."""
     kb, name = consultation.kb, finding.name
     yield Text(_("{name} is open: {note}.", name=name, note=finding.note), "doubt")
@@ -111,10 +105,10 @@ def _open(consultation: Consultation, finding: Finding) -> Iterator[Result]:
             else N_("It may turn out that {name} is {value}.")
         )
         yield Text(_(sentence, answers=answers, name=name, value=write_value(value)), indent=2)
-        yield from _advice(consultation.supposing(further), name, value, indent=4)
+        yield from texts(consultation.supposing(further).adviser.on(name, value), indent=4)
     if finding.fallback is not None:
         yield Text(_("If not, {name} is {value}.", name=name, value=write_value(finding.fallback)), indent=2)
-        yield from _advice(consultation, name, finding.fallback, indent=4)
+        yield from texts(consultation.adviser.on(name, finding.fallback), indent=4)
 
 
 def _interval(kb: KnowledgeBase, name: str, ends: tuple[float, float]) -> str:
@@ -124,7 +118,7 @@ def _interval(kb: KnowledgeBase, name: str, ends: tuple[float, float]) -> str:
     return _("Its degree could be from {low} to {high}.", low=low, high=high)
 
 
-def _support(consultation: Consultation, finding: Finding) -> Iterator[Result]:
+def _support(consultation: Consultation, finding: Finding) -> Results:
     """The rule behind a finding, its assumptions and its remaining uncertainty."""
     kb = consultation.kb
     if finding.status is Status.PROVED:
@@ -133,7 +127,7 @@ def _support(consultation: Consultation, finding: Finding) -> Iterator[Result]:
         rule = consultation.engine.rule(consultation.answers, finding)
         if rule:
             yield Code([localised(rule)], indent=2)
-    yield from (Text(doubt, indent=2) for doubt in _doubts(kb, finding))
+    yield from texts(_doubts(kb, finding), indent=2)
     is_estimate = finding.chances and finding.status is Status.LIKELY  # the record is of fully known cases
     if not is_estimate and (record := _held_out(kb, finding)):
         yield Text(record, "faint", indent=2)

@@ -1,7 +1,6 @@
 """The loop of the shell: show where the consultation stands, read a line, act on it."""
 
 import re
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from xshell.consultation import GradedAnswer
@@ -21,7 +20,7 @@ from xshell.knowledge.writing import write_premise
 from xshell.plain import questions, words
 from xshell.shell import views
 from xshell.shell.command import local_names, named
-from xshell.shell.results import BLANK, Notice, Result, Text
+from xshell.shell.results import BLANK, Notice, Results, Text
 from xshell.shell.session import Session
 from xshell.text import did_you_mean, numeral
 
@@ -59,7 +58,7 @@ def converse(session: Session, until_settled: bool = False) -> None:
                         return
 
 
-def _script_ending(session: Session) -> Iterator[Result]:
+def _script_ending(session: Session) -> Results:
     """Report an unfinished consultation and unsaved edits, when a script ends."""
     if pending(session):
         yield from [BLANK, Text(_("The input ended before the consultation did.")), *outcome(session)]
@@ -67,11 +66,11 @@ def _script_ending(session: Session) -> Iterator[Result]:
         yield Notice(_("The edits to {name} were not saved.", name=session.name))
 
 
-def question(session: Session, ask: Ask) -> Iterator[Result]:
+def question(session: Session, ask: Ask) -> Results:
     return views.question(session.consultation, ask, session.is_plain)
 
 
-def outcome(session: Session) -> Iterator[Result]:
+def outcome(session: Session) -> Results:
     from xshell.shell.conclusions import ending  # not needed for the first question
 
     return ending(session.consultation, session.is_plain)
@@ -87,7 +86,7 @@ def _message(session: Session, error: XshellError | MemoryError) -> str:
     return error.mend if session.is_plain and isinstance(error, BadAnswer) else str(error)
 
 
-def perform(session: Session, results: Iterable[Result]) -> bool:
+def perform(session: Session, results: Results) -> bool:
     """Show results as they come, and an error in place of the rest. Returns False after an error."""
     try:
         for result in results:
@@ -106,7 +105,7 @@ def pending(session: Session) -> Ask | None:
         return None
 
 
-def announcement(session: Session) -> Iterator[Result]:
+def announcement(session: Session) -> Results:
     """KNOWN against UNKNOWN, then the next question or the outcome, if the consultation has changed."""
     if not session.must_announce:
         return
@@ -138,7 +137,7 @@ def announcement(session: Session) -> Iterator[Result]:
         yield Text(_(steps, tally=views.tally(consultation)), "faint")
 
 
-def enter(session: Session, line: str) -> Iterator[Result]:
+def enter(session: Session, line: str) -> Results:
     """Act on a line, trying in turn: an exact value, `NAME = VALUE`, a statement, a command, any answer."""
     line, ask = line.strip(), pending(session)
     if ask and _is_value(session, ask, line):
@@ -160,7 +159,7 @@ def _is_value(session: Session, ask: Ask, line: str) -> bool:
     return names_values(session.kb, ask, line)
 
 
-def _pasted(session: Session, lines: list[str]) -> Iterator[Result]:
+def _pasted(session: Session, lines: list[str]) -> Results:
     """Statements are taken together, since one may use a name that a later one declares."""
     code = [line for line in lines if line.strip() and not line.lstrip().startswith("#")]
     if all(_ROW.match(line) or _is_statement(line) for line in code):
@@ -175,7 +174,7 @@ def _volunteers(session: Session, line: str) -> bool:
     return bool(_GIVEN.match(line)) and fold(name_and_value(line)[0]) in map(fold, session.kb.inputs)
 
 
-def _dispatch(session: Session, line: str, ask: Ask | None) -> Iterator[Result]:
+def _dispatch(session: Session, line: str, ask: Ask | None) -> Results:
     line = _WHAT_IF.sub("et-si", line)
     word, rest = [*line.split(maxsplit=1), "", ""][:2]
     if not line or line.startswith("#"):
@@ -253,7 +252,7 @@ def _near_command(ask: Ask, line: str, word: str) -> str:
     return " " + _("Did you mean the command {name}?", name=nearest[0]) if nearest else ""
 
 
-def _add_statements(session: Session, lines: list[str]) -> Iterator[Result]:
+def _add_statements(session: Session, lines: list[str]) -> Results:
     text = "\n".join(lines)
     if Tokens.of_line(text.lstrip().partition("\n")[0]).peek() in (*CONTINUATIONS, "else"):
         kb, number = continued(session.kb, (session.earlier or [session.version])[-1].kb, text)
@@ -293,7 +292,7 @@ def _rows(session: Session, head: str) -> list[str]:
     return rows
 
 
-def answer_by_name(session: Session, text: str) -> Iterator[Result]:
+def answer_by_name(session: Session, text: str) -> Results:
     """Take `NAME VALUE` or `NAME = VALUE`."""
     name, value = name_and_value(text)
     hint = _("Give a name and a value, as in `answer wings yes`.")
@@ -306,7 +305,7 @@ def answer_by_name(session: Session, text: str) -> Iterator[Result]:
     yield from take_answer(session, ask, value)
 
 
-def take_answer(session: Session, ask: Ask, text: str) -> Iterator[Result]:
+def take_answer(session: Session, ask: Ask, text: str) -> Results:
     """Record an answer and echo it, asking first if it is out of range or needs the fuzzy backend."""
     kb, confirm = session.kb, session.frontend.confirm
     try:

@@ -1,10 +1,10 @@
 """Results as a Markdown page, in which users' text stays text."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from xshell.findings import Section
-from xshell.shell.results import Code, Grid, Item, Result, Text, parts
+from xshell.shell.results import Code, Grid, Item, Result, Results, Text, parts
 from xshell.text import printable
 
 _SPECIAL = re.compile(
@@ -24,7 +24,7 @@ def escaped(text: str) -> str:
     )
 
 
-def page(title: str, sections: Mapping[str, Iterable[Result]]) -> str:
+def page(title: str, sections: Mapping[str, Results]) -> str:
     blocks = [f"# {escaped(title)}"]
     for heading, results in sections.items():
         blocks += [f"## {escaped(heading)}", *filter(None, map(_block, results))]

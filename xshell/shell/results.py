@@ -1,7 +1,7 @@
 """What commands yield. Every string in a result is plain text, never markup."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from xshell.findings import Section
@@ -75,7 +75,12 @@ class Data(NamedTuple):
 
 
 Result = Text | Item | Notice | Code | Grid | Gauges | Plot | Section | Data
+Results = Iterable[Result]
 BLANK = Text("")
+
+
+def texts(lines: Iterable[str], tone: Tone = "plain", indent: int = 0) -> list[Result]:
+    return [Text(line, tone, indent) for line in lines]
 
 
 def json_line(value: object) -> Data:

@@ -112,7 +112,7 @@ class Session:
         """Start again on a knowledge base that has no unsaved edits."""
         consultation = Consultation(kb)
         if not self.may_drop_edits():
-            raise XshellError(_("Kept as it was. `save` writes the edits."))
+            raise XshellError(_("The edits are still loaded. `save` writes them."))
         self.version, self.earlier = Version(kb, path, kb), []
         self.consult(consultation)
 

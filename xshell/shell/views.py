@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 from xshell.consultation import Consultation
 from xshell.findings import Finding, KnownUnknown, Section, Status, answer_word, write_value
 from xshell.i18n import _, ngettext
-from xshell.knowledge.answers import Answer, is_numbered
+from xshell.knowledge.answers import Answer, is_numbered, write_answer
 from xshell.knowledge.base import KnowledgeBase
+from xshell.knowledge.french import localised
 from xshell.knowledge.statements import Ask, Kind
+from xshell.knowledge.writing import subject
 from xshell.plain import questions, words
-from xshell.shell.results import Gauge, Gauges, Grid, Item, Result, Text, Tone
+from xshell.shell.results import Gauge, Gauges, Grid, Item, Results, Text, Tone, texts
 from xshell.text import figure, listed, numeral, tenths
 
 MAX_TRACED = 5  # lines of the trace
@@ -17,7 +19,7 @@ MAX_OPTIONS = 40  # that the plain style lists, one a line
 Row = tuple[str, tuple[Gauge, ...], str]
 
 
-def question(consultation: Consultation, ask: Ask, is_plain: bool) -> Iterator[Result]:
+def question(consultation: Consultation, ask: Ask, is_plain: bool) -> Results:
     number = len(consultation.answers) + 1
     if not is_plain:
         text = ask.text or _("{subject}?", subject=consultation.kb.label(ask.name))
@@ -26,7 +28,7 @@ def question(consultation: Consultation, ask: Ask, is_plain: bool) -> Iterator[R
         return
     asked = questions.question(consultation, ask)
     yield Text(f"{number}. {asked.text}", "heading")
-    yield from (Text(text, "faint", indent=3) for text in asked.help)
+    yield from texts(asked.help, "faint", indent=3)
     for place, option in enumerate(asked.options[:MAX_OPTIONS] if ask.options else (), 1):
         yield Item(option.label, f"{place})" if asked.is_numbered else "-", indent=3)
     if len(ask.options) > MAX_OPTIONS:
@@ -80,6 +82,13 @@ def answer_text(kb: KnowledgeBase, name: str, answer: Answer) -> str:
     return text if answer is None or isinstance(answer, bool | str) else words.with_unit(kb, name, text)
 
 
+def claim(name: str, value: Answer) -> str:
+    """A conclusion with a value, as a rule would write it."""
+    if isinstance(value, bool):
+        return localised(subject(name) if value else f"NOT {subject(name)}")
+    return localised(f"{name} is {write_answer(value)}")
+
+
 def answers(consultation: Consultation, is_plain: bool) -> Grid:
     if is_plain:
         return Grid((_("question"), _("answer")), [said[1:] for said in questions.answers(consultation)])
@@ -101,9 +110,7 @@ def backend(consultation: Consultation) -> str:
     return _("fuzzy") if consultation.engine.takes_grades else _("neural")
 
 
-def passages(
-    shown: Iterable[words.Passage | None], tone: Tone = "plain", indent: int = 0
-) -> Iterator[Result]:
+def passages(shown: Iterable[words.Passage | None], tone: Tone = "plain", indent: int = 0) -> Results:
     for passage in filter(None, shown):
         yield Text(passage.text, tone, indent)
         yield from (Item(item, indent=indent + 2) for item in passage.items)
@@ -114,7 +121,7 @@ def reasoning(consultation: Consultation, names: Iterable[str]) -> list[Section]
     return list(dict.fromkeys(step for name in names for step in consultation.how(name)))
 
 
-def trace(consultation: Consultation, most: int = MAX_TRACED) -> Iterator[Result]:
+def trace(consultation: Consultation, most: int = MAX_TRACED) -> Results:
     """KNOWN against UNKNOWN for the conclusions in play, the nearest to a proof first."""
     kb, rows = consultation.kb, list(_score_rows(consultation))
     findings = [f for f in consultation.findings.values() if not _is_points(kb, f.name)]

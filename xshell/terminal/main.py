@@ -4,7 +4,6 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -13,7 +12,7 @@ import click
 import xshell.shell.commands.consult  # noqa: F401  (declares the command that starts most runs)
 from xshell.shell.command import Command, commands, named
 from xshell.shell.dialogue import NO_MEMORY, perform
-from xshell.shell.results import Result
+from xshell.shell.results import Results
 from xshell.shell.session import Session
 from xshell.terminal.terminal import Terminal
 from xshell.text import did_you_mean, printable
@@ -23,9 +22,7 @@ FIRST_KNOWLEDGE_BASE = "flying-objects"
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(
-            name for name, command in commands().items() if not (command.prompt_only or command.rest)
-        )
+        return sorted(name for name, command in commands().items() if not command.prompt_only)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         command = named(cmd_name)
@@ -33,7 +30,7 @@ class Commands(click.Group):
             hint = " Put one before the file: `consult` for a knowledge base, or `learn` for a table."
             hint = hint if os.path.isfile(cmd_name) else did_you_mean(cmd_name, self.list_commands(ctx))
             ctx.fail(f"There is no command {cmd_name}.{hint}")
-        if command and (command.prompt_only or command.rest):
+        if command and command.prompt_only:
             ctx.fail(f"{command.name} works at the prompt, which `xshell consult KB` opens.")
         return _on_command_line(command) if command else None
 
@@ -55,7 +52,7 @@ def cli(context: click.Context) -> None:
 
 
 def _on_command_line(command: Command) -> click.Command:
-    def results(session: Session, params: dict[str, Any]) -> Iterator[Result]:
+    def results(session: Session, params: dict[str, Any]) -> Results:
         if command.on_kb:
             session.load(params.pop("kb"), params.pop("kb_encoding", None))
         yield from command.handler(session, **params)

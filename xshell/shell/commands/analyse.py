@@ -1,6 +1,5 @@
 """Looking at a knowledge base: its parts, its faults, its minimal rules, and its export to other programs."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,7 +19,7 @@ from xshell.shell.arguments import (
     reading_options,
 )
 from xshell.shell.command import command
-from xshell.shell.results import BLANK, Code, Grid, Notice, Result, Text
+from xshell.shell.results import BLANK, Code, Grid, Notice, Results, Text
 from xshell.shell.session import Session
 from xshell.text import counted, listed
 
@@ -29,9 +28,9 @@ if TYPE_CHECKING:
 
 
 @command("Analysing", "show", "show --name bird", "show --source", on_kb=True, completes="names")
-@click.option("--name", metavar="NAME", help="Show only what this name rests on.")
+@click.option("--name", metavar="NAME", help="Show only what this name depends on.")
 @click.option("--source", is_flag=True, help="Print the text of the knowledge base.")
-def show(session: Session, name: str | None, source: bool) -> Iterator[Result]:
+def show(session: Session, name: str | None, source: bool) -> Results:
     """Show the questions, layers, weights and rules."""
     if source:
         yield Code(session.kb.text.splitlines())
@@ -39,7 +38,7 @@ def show(session: Session, name: str | None, source: bool) -> Iterator[Result]:
         yield from outline_results(session.kb, session.name, name)
 
 
-def outline_results(kb: KnowledgeBase, source: str, name: str | None = None) -> Iterator[Result]:
+def outline_results(kb: KnowledgeBase, source: str, name: str | None = None) -> Results:
     sections = api.show(kb, name)
     yield Text(kb.title or source, "heading")
     yield from (Text(setting.value, "faint") for setting in kb.every(Setting) if setting.key == "source")
@@ -48,14 +47,14 @@ def outline_results(kb: KnowledgeBase, source: str, name: str | None = None) -> 
 
 
 @command("Analysing", on_kb=True)
-def check(session: Session) -> Iterator[Result]:
-    """Run the examples, and find idle inputs, unreachable conclusions and faulty rules."""
+def check(session: Session) -> Results:
+    """Run the examples, and find unused inputs, unreachable conclusions and faulty rules."""
     faults = api.check(session.kb)
     session.has_failed = any(fault.is_error for fault in faults)
     yield from fault_results(faults, session.name)
 
 
-def fault_results(faults: list[Fault], source: str = "") -> Iterator[Result]:
+def fault_results(faults: list[Fault], source: str = "") -> Results:
     for line, message, is_error in faults:
         place = ", ".join(filter(None, [source, _("line {line}", line=line) if line else ""]))
         words = _(": ").join(filter(None, [place, _("error") if is_error else _("warning"), message]))
@@ -74,12 +73,16 @@ def fault_results(faults: list[Fault], source: str = "") -> Iterator[Result]:
 )
 @click.option("--goal", metavar="C", multiple=True, help="Only this conclusion, or this option.")
 @click.option("--cases", metavar="CASES", help="Only a few rules that cover these cases.")
-@click.option("--limit", type=click.IntRange(1), default=200, metavar="N", help="Rules for each value: 200.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    default=200,
+    metavar="N",
+    help="The most rules to list for one value; 200 by default.",
+)
 @output_option("Write the rules as a knowledge base.")
 @reading_options
-def rules(
-    session: Session, cases: str | None, output: str | None, force: bool, **options: Any
-) -> Iterator[Result]:
+def rules(session: Session, cases: str | None, output: str | None, force: bool, **options: Any) -> Results:
     """List the minimal rules, shortest first."""
     path = output and session.writable(str(as_kb_file(Path(output))), force)
     table = session.table(cases) if cases else None
@@ -92,7 +95,7 @@ def rules(
         yield Notice(_("Wrote {path}.", path=path) if session.kb.model == "neural" else whole)
 
 
-def rule_results(found: "RuleSet") -> Iterator[Result]:
+def rule_results(found: "RuleSet") -> Results:
     is_french = current_language.get() == "fr"
     shown = (replace(statement, is_french=is_french) for statement in found.statements)
     yield Code(write_statements(shown).splitlines())
@@ -102,7 +105,7 @@ def rule_results(found: "RuleSet") -> Iterator[Result]:
 
 
 @command("The shell", name="list")
-def list_bundled(session: Session) -> Iterator[Result]:
+def list_bundled(session: Session) -> Results:
     """List the bundled knowledge bases and tables."""
     bases = {name: api.load(path) for name, path in bundled(".kb").items()}
     rows = [(name, kb.model, str(len(kb.inputs)), kb.title) for name, kb in bases.items()]
@@ -120,8 +123,8 @@ def list_bundled(session: Session) -> Iterator[Result]:
     completes="files",
 )
 @output_option("The file to write: .clp, .dot, .fis or .kb.", required=True)
-def export(session: Session, output: str, force: bool) -> Iterator[Result]:
-    """Write it for CLIPS, Graphviz or MATLAB, or a .fis file as a .kb.
+def export(session: Session, output: str, force: bool) -> Results:
+    """Export to CLIPS, Graphviz or MATLAB, or convert a .fis file to a .kb.
 
     The suffix picks the format: .clp for CLIPS, .dot for Graphviz, .fis for MATLAB's fuzzy systems.
     """
@@ -131,12 +134,10 @@ def export(session: Session, output: str, force: bool) -> Iterator[Result]:
     if suffix not in WRITERS:
         hint = " `plot` draws pictures." if suffix in (".png", ".svg", ".pdf") else ""
         raise XshellError(f"{output}: the name must end in {listed(WRITERS, 'or')}.{hint}")
-    notices: list[str] = []
     try:
-        text = api.export(session.kb, suffix, notify=notices.append)
+        text = api.export(session.kb, suffix, notify=session.notify)
     except KnowledgeError as error:
         raise KnowledgeError(error.problems, session.name) from error
     path = session.writable(output, force)
     write_file(path, text)
-    yield from map(Notice, notices)
     yield Text(_("Wrote {path}.", path=path))

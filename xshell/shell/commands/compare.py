@@ -22,7 +22,7 @@ from xshell.shell.arguments import (
     reading_options,
 )
 from xshell.shell.command import command
-from xshell.shell.results import BLANK, Code, Grid, Result, Text, json_line
+from xshell.shell.results import BLANK, Code, Grid, Results, Text, json_line, texts
 from xshell.shell.session import Session
 from xshell.text import counted, figure, fixed_percent, numeral
 
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 @learning_options("compare")
 @json_option
 @reading_options
-def compare(session: Session, cases: str, as_json: bool, **options: Any) -> Iterator[Result]:
+def compare(session: Session, cases: str, as_json: bool, **options: Any) -> Results:
     """Cross-validate every model that fits a table, and pick one.
 
     Ctrl-C keeps the models that are done.
@@ -69,14 +69,14 @@ def _learn_command(cases: str, model: str, options: dict[str, Any]) -> list[str]
     return ["learn", table, *words, *reading_of(options).flags]
 
 
-def comparison_results(found: "Comparison") -> Iterator[Result]:
+def comparison_results(found: "Comparison") -> Results:
     total = len(found.tested) + found.left_out
     cases = counted(total, "case")
     cases = _("{number:,} of the {cases}", number=len(found.tested), cases=cases) if found.left_out else cases
     yield Text(_("Five-fold cross-validation on {cases}", cases=cases), "heading")
     yield Grid(("", *(entry.model for entry in (*found.entries, *found.peers))), list(_rows(found)))
     peers = [_("The tree and the forest are scikit-learn's, for reference.")] if found.peers else []
-    yield from (Text(line, "faint") for line in [*_guesses(found), *found.cautions, *peers])
+    yield from texts([*_guesses(found), *found.cautions, *peers], "faint")
     for model, reason in found.skipped.items():
         yield Text(_("Skipped {model}: {reason}", model=model, reason=reason), "doubt")
     yield BLANK
@@ -129,7 +129,7 @@ def _guesses(found: "Comparison") -> Iterator[str]:
             yield _("Always guessing the commonest {name}: {result}", name=target.name, result=result)
 
 
-def _recommendation(found: "Comparison") -> Iterator[Result]:
+def _recommendation(found: "Comparison") -> Results:
     entry, best, beats_guessing = found.pick
     if not beats_guessing:
         yield Text(
@@ -138,10 +138,10 @@ def _recommendation(found: "Comparison") -> Iterator[Result]:
     if len(found.entries) == 1:
         reason = _("it is the only one compared")
     elif entry is best and found.is_weighted:
-        reason = _("its mistakes, weighed as in learning, cost the least")
+        reason = _("it has the lowest error, with the classes weighted as in learning")
     elif entry is best:
         reason = _("it is the most accurate, missing answers included")
     else:
         gain = _("asks fewer questions") if entry.questions < best.questions else _("proves its conclusions")
-        reason = _("it trails {model} by no more than chance, and {gain}", model=best.model, gain=gain)
+        reason = _("it is not significantly worse than {model}, and {gain}", model=best.model, gain=gain)
     yield Text(_("Pick {model}: {reason}.", model=entry.model, reason=reason), "good")

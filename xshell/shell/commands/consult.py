@@ -1,7 +1,5 @@
 """Starting, steering, saving and resuming a consultation."""
 
-from collections.abc import Iterator
-
 import click
 
 from xshell.consultation import Consultation
@@ -25,7 +23,7 @@ from xshell.shell.arguments import (
 )
 from xshell.shell.command import command
 from xshell.shell.dialogue import answer_by_name, converse, outcome, range_warning
-from xshell.shell.results import BLANK, Notice, Result, Text, json_line
+from xshell.shell.results import BLANK, Notice, Results, Text, json_line
 from xshell.shell.session import Session
 
 
@@ -52,7 +50,7 @@ def consult(
     lang: str | None,
     backend: str | None,
     as_json: bool,
-) -> Iterator[Result]:
+) -> Results:
     """Start a consultation, one question at a time.
 
     Without a terminal it reads one answer or command a line, up to the end of the input.
@@ -81,7 +79,7 @@ def consult(
         yield json_line(session.consultation.summary())
 
 
-def volunteer(consultation: Consultation, given: tuple[str, ...]) -> Iterator[Result]:
+def volunteer(consultation: Consultation, given: tuple[str, ...]) -> Results:
     """Give answers of the form NAME=VALUE."""
     seen: dict[str, Answer] = {}
     for pair in given:
@@ -100,13 +98,13 @@ def volunteer(consultation: Consultation, given: tuple[str, ...]) -> Iterator[Re
 @command(
     "Consulting", "answer wings yes", "wings = no", rest="NAME VALUE", completes="inputs", aliases=("change",)
 )
-def answer(session: Session, text: str) -> Iterator[Result]:
+def answer(session: Session, text: str) -> Results:
     """Volunteer or change any answer."""
     return answer_by_name(session, text)
 
 
 @command("Consulting", "back", "back wings", rest="[NAME]", completes="inputs")
-def back(session: Session, name: str) -> Iterator[Result]:
+def back(session: Session, name: str) -> Results:
     """Take back the last answer, or the answer to one question."""
     if name:
         session.consultation.retract(unquoted(name))
@@ -117,7 +115,7 @@ def back(session: Session, name: str) -> Iterator[Result]:
 
 
 @command("Consulting", name="continue", prompt_only=True)
-def go_on(session: Session) -> Iterator[Result]:
+def go_on(session: Session) -> Results:
     """Go on after a conclusion, to settle the others."""
     goals = session.consultation.goals
     session.consultation.go_on()
@@ -128,7 +126,7 @@ def go_on(session: Session) -> Iterator[Result]:
 
 
 @command("Consulting", prompt_only=True)
-def restart(session: Session) -> Iterator[Result]:
+def restart(session: Session) -> Results:
     """Forget the answers and start again."""
     session.consultation.restart()
     session.consult()
@@ -136,7 +134,7 @@ def restart(session: Session) -> Iterator[Result]:
 
 
 @command("Consulting", prompt_only=True, aliases=("answers",))
-def status(session: Session) -> Iterator[Result]:
+def status(session: Session) -> Results:
     """Show the answers so far, and where every conclusion stands."""
     consultation = session.consultation
     yield Text(f"{views.tally(consultation)}.", "heading")
@@ -153,7 +151,7 @@ def status(session: Session) -> Iterator[Result]:
 
 @command("Consulting", "trace off", prompt_only=True)
 @click.argument("state", type=one_of("on", "off"), required=False)
-def trace(session: Session, state: str | None) -> Iterator[Result]:
+def trace(session: Session, state: str | None) -> Results:
     """Show or hide KNOWN and UNKNOWN after each answer."""
     session.is_tracing = state == "on" if state else session.is_tracing
     yield Text(_("The trace is on.") if session.shows_trace else _("The trace is off."), "faint")
@@ -161,7 +159,7 @@ def trace(session: Session, state: str | None) -> Iterator[Result]:
 
 @command("Consulting", "lang fr", prompt_only=True)
 @click.argument("language", type=one_of(*LANGUAGES), required=False)
-def lang(session: Session, language: str | None) -> Iterator[Result]:
+def lang(session: Session, language: str | None) -> Results:
     """Switch the dialogue between English and French."""
     session.wanted_language = language or session.wanted_language
     session.must_announce = session.is_consulting
@@ -172,7 +170,7 @@ def lang(session: Session, language: str | None) -> Iterator[Result]:
 
 @command("Consulting", "backend fuzzy", prompt_only=True)
 @click.argument("name", type=one_of(*BACKENDS), required=False)
-def backend(session: Session, name: str | None) -> Iterator[Result]:
+def backend(session: Session, name: str | None) -> Results:
     """Switch between crisp and graded answers, keeping those given."""
     graded = [
         n for n, given in session.consultation.answers.items() if is_graded(session.kb.inputs[n], given)
@@ -187,7 +185,7 @@ def backend(session: Session, name: str | None) -> Iterator[Result]:
 @command("Consulting", "save-answers visit.json", prompt_only=True, completes="files")
 @click.argument("file")
 @force_option
-def save_answers(session: Session, file: str, force: bool) -> Iterator[Result]:
+def save_answers(session: Session, file: str, force: bool) -> Results:
     """Save the answers, to resume the consultation later."""
     path = session.writable(file, force, ".json")
     write_file(path, write_answers(session.consultation, session.path))
@@ -199,7 +197,7 @@ def save_answers(session: Session, file: str, force: bool) -> Iterator[Result]:
 
 @command("Consulting", "resume visit.json", prompt_only=True, completes="files")
 @click.argument("file")
-def resume(session: Session, file: str) -> Iterator[Result]:
+def resume(session: Session, file: str) -> Results:
     """Resume from saved answers, loading their knowledge base."""
     saved = read_answers(session.frontend.files.locate(file, ".json"))
     is_own = session.kb.inputs and not session.bundled_name  # perhaps a later version of theirs

@@ -32,7 +32,7 @@ from xshell.shell.arguments import (
     reading_options,
 )
 from xshell.shell.command import command
-from xshell.shell.results import Data, Grid, Notice, Result, Text, headed, json_line
+from xshell.shell.results import Data, Grid, Notice, Results, Text, headed, json_line
 from xshell.shell.session import Session
 from xshell.text import counted, figure, percent, printable
 
@@ -55,7 +55,7 @@ def decide(
     backend: str | None,
     as_json: bool,
     **reading: Any,
-) -> Iterator[Result]:
+) -> Results:
     """Consult for each row of a table. An empty cell is "don't know"."""
     from xshell.cases.matching import headings, read_cases
     from xshell.cases.table import read_table
@@ -89,7 +89,7 @@ def _json(decision: Decision) -> str:
 
 
 def _headings(kb: KnowledgeBase, taken: tuple[str, ...]) -> list[str]:
-    """A conclusion's column keeps its name, unless the table has one of that name already."""
+    """The names of the added columns, which differ from those of the table's own."""
     used = {heading.casefold() for heading in taken}
     headings = []
     for name in kb.conclusions:
@@ -114,7 +114,7 @@ def _beside(columns: TextColumns, blocks: Iterable[TextColumns]) -> Iterator[Tex
         yield [*(column[rows] for column in columns), *block]
 
 
-def _listing(session: Session, decisions: Iterator[Decision], count: int) -> Iterator[Result]:
+def _listing(session: Session, decisions: Iterator[Decision], count: int) -> Results:
     """A line for each row; on a screen, only for the first few."""
     shown = MAX_ROWS if session.frontend.is_screen else count
     for decision in islice(decisions, shown):
@@ -143,7 +143,7 @@ def decision_text(decision: Decision) -> str:
 )
 @click.argument("cases")
 @click.option(
-    "--min-accuracy", type=click.FloatRange(0, 1), metavar="X", help="Fail below this share, such as 0.95."
+    "--min-accuracy", type=click.FloatRange(0, 1), metavar="X", help="Fail below this accuracy, such as 0.95."
 )
 @click.option("--coverage", is_flag=True, help="List the rules that never fired, or never decided a case.")
 @backend_option
@@ -157,7 +157,7 @@ def test(
     backend: str | None,
     as_json: bool,
     **reading: Any,
-) -> Iterator[Result]:
+) -> Results:
     """Compare the conclusions with a table's right answers."""
     arguments = session.kb, session.table(cases), backend or session.consultation.backend
     score = api.test(*arguments, notify=session.notify, **reading)
@@ -180,7 +180,7 @@ def test(
         )
 
 
-def coverage_results(covered: Coverage) -> Iterator[Result]:
+def coverage_results(covered: Coverage) -> Results:
     rules, unused = covered.rules, len(covered.never_fired) + len(covered.never_decided)
     heading = N_("Coverage: {deciding:,} of {rules:,} rules and score lines decided a case")
     heading = heading if rules else N_("Coverage: there is no rule and no score")
@@ -191,10 +191,10 @@ def coverage_results(covered: Coverage) -> Iterator[Result]:
             yield from headed(heading, Grid((_("line"), _("rule")), rows))
 
 
-def score_results(score: Score) -> Iterator[Result]:
+def score_results(score: Score) -> Results:
     yield from _figures(score)
     for name, confusion in score.confusion.items():
-        yield from headed(_("{name}: expected down, found across", name=name), _matrix(confusion))
+        yield from headed(_("{name}: expected (rows) against found (columns)", name=name), _matrix(confusion))
     if rows := [
         (str(miss.row), miss.name, answer_word(miss.expected), _found(miss.found), translated(miss.status))
         for miss in score.misses[:MAX_MISSES]
@@ -207,7 +207,7 @@ def score_results(score: Score) -> Iterator[Result]:
         yield Grid((_("row"), _("conclusion"), _("expected"), _("found"), _("status")), rows)
 
 
-def _figures(score: Score) -> Iterator[Result]:
+def _figures(score: Score) -> Results:
     if score.accuracy is not None:
         yield Text(_("Right: {share}", share=_share(score.right, score.judged)), "heading")
     for name, errors in score.errors.items():

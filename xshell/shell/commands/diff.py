@@ -12,7 +12,7 @@ from xshell.shell.arguments import (
     reading_options,
 )
 from xshell.shell.command import command
-from xshell.shell.results import Code, Grid, Result, Text, headed, json_line
+from xshell.shell.results import Code, Grid, Results, Text, headed, json_line, texts
 from xshell.shell.session import Session
 from xshell.text import counted, listed
 
@@ -31,9 +31,7 @@ MAX_FLIPS = 20
 @click.option("--cases", metavar="CASES", help="List the rows whose verdicts change.")
 @json_option
 @reading_options
-def diff(
-    session: Session, old: str, new: str, cases: str | None, as_json: bool, **reading: Any
-) -> Iterator[Result]:
+def diff(session: Session, old: str, new: str, cases: str | None, as_json: bool, **reading: Any) -> Results:
     """Show what changed between two versions, and whether any verdict did.
 
     It proves that none did, or gives answers on which they differ. The exit status is 0 only with that proof.
@@ -45,7 +43,7 @@ def diff(
     yield from [json_line(found.summary())] if as_json else diff_results(found)
 
 
-def diff_results(found: "Diff") -> Iterator[Result]:
+def diff_results(found: "Diff") -> Results:
     if found.changes:
         yield Text(counted(len(found.changes), "change") + _cut(found.changes, MAX_CHANGES), "heading")
         yield Code([line for change in found.changes[:MAX_CHANGES] for line in _lines(change)], indent=2)
@@ -74,7 +72,7 @@ def _lines(change: "Change") -> Iterator[str]:
         yield f"{'+' if change.kind != 'moved' and change.old != change.new else ' '} {change.new}"
 
 
-def _verdicts(found: "Diff") -> Iterator[Result]:
+def _verdicts(found: "Diff") -> Results:
     if found.same:
         yield from headed("The verdicts are the same, whatever the answers (proved).")
     elif found.examples:
@@ -87,4 +85,4 @@ def _verdicts(found: "Diff") -> Iterator[Result]:
         yield from headed(
             f"Undecided for {names}: the search found no difference, and no proof that there is none."
         )
-    yield from (Text(note, "doubt") for note in found.notes)
+    yield from texts(found.notes, "doubt")

@@ -2,7 +2,6 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -18,13 +17,13 @@ from xshell.knowledge.spelling import quoted, unquoted
 from xshell.knowledge.statements import FORMAT
 from xshell.shell.arguments import encoding_option, force_option
 from xshell.shell.command import command
-from xshell.shell.results import Notice, Result, Text
+from xshell.shell.results import Notice, Results, Text
 from xshell.shell.session import Session
 from xshell.text import counted
 
 
 @command("Editing", "new Garden birds", rest="[TITLE]")
-def new(session: Session, title: str) -> Iterator[Result]:
+def new(session: Session, title: str) -> Results:
     """Start an empty knowledge base."""
     title_line = f"title {quoted(unquoted(title))}" if title else ""
     session.open(read(f"format {FORMAT}\n{title_line}"), None)
@@ -35,7 +34,7 @@ def new(session: Session, title: str) -> Iterator[Result]:
 @command("Editing", "load car-start", "load my.kb", prompt_only=True, completes="bases", aliases=("open",))
 @click.argument("kb")
 @encoding_option
-def load(session: Session, kb: str, encoding: str | None) -> Iterator[Result]:
+def load(session: Session, kb: str, encoding: str | None) -> Results:
     """Open a knowledge base, by path or bundled name, and consult it."""
     session.load(kb, encoding)
     sizes = counted(len(session.kb.inputs), "question"), counted(len(session.kb.conclusions), "conclusion")
@@ -45,7 +44,7 @@ def load(session: Session, kb: str, encoding: str | None) -> Iterator[Result]:
 @command("Editing", "save", "save my.kb", prompt_only=True, completes="files")
 @click.argument("file", required=False)
 @force_option
-def save(session: Session, file: str | None, force: bool) -> Iterator[Result]:
+def save(session: Session, file: str | None, force: bool) -> Results:
     """Save the knowledge base, with its comments and order."""
     is_own = session.path and not session.bundled_name and session.path.suffix.lower() == ".kb"
     if file and file.lower().endswith(".json"):
@@ -77,7 +76,7 @@ def _is_file_unchanged(session: Session) -> bool:
     rest="NAME | rule N | STATEMENT",
     completes="names",
 )
-def remove(session: Session, text: str) -> Iterator[Result]:
+def remove(session: Session, text: str) -> Results:
     """Remove a statement, or a name with all that defines it."""
     if not text:
         raise XshellError("Say what to remove: a name, `rule N`, or the start of a statement.")
@@ -95,7 +94,7 @@ def remove(session: Session, text: str) -> Iterator[Result]:
     rest="NEURON WEIGHT CONDITION",
     completes="names",
 )
-def weight(session: Session, text: str) -> Iterator[Result]:
+def weight(session: Session, text: str) -> Results:
     """Set one weight of a neuron, or the points of one line of a score."""
     found = re.fullmatch(r'((?:"[^"]*"|\S+)(?:\s+is\s+(?:"[^"]*"|\S+))?)\s+([-+−]?[\d.].*\s.+)', text, re.I)
     if not found:
@@ -107,14 +106,14 @@ def weight(session: Session, text: str) -> Iterator[Result]:
 
 
 @command("Editing", prompt_only=True)
-def undo(session: Session) -> Iterator[Result]:
+def undo(session: Session) -> Results:
     """Take back the last edit, training or teaching."""
     session.undo()
     yield Text(_("Undone."), "faint")
 
 
 @command("Editing", prompt_only=True)
-def edit(session: Session) -> Iterator[Result]:
+def edit(session: Session) -> Results:
     """Edit in $EDITOR, then reload, keeping the answers.
 
     The editor works on a copy: `save` then writes the file. A copy that cannot be reloaded is kept.
@@ -164,4 +163,4 @@ def _edited(session: Session, draft: Path) -> KnowledgeBase:
         except KnowledgeError as error:
             session.frontend.show(Notice(str(error), is_error=True))
             if not session.frontend.confirm(_("Edit it again?"), is_final=True):
-                raise XshellError("The knowledge base is as it was.") from error
+                raise XshellError("The knowledge base is unchanged.") from error

@@ -1,6 +1,5 @@
 """Why a question is asked, how a conclusion came about, and what would change it."""
 
-from collections.abc import Iterable, Iterator
 from datetime import date
 from pathlib import Path
 
@@ -24,7 +23,7 @@ from xshell.shell.arguments import (
 )
 from xshell.shell.command import command
 from xshell.shell.dialogue import outcome
-from xshell.shell.results import BLANK, Data, Grid, Result, Text, headed
+from xshell.shell.results import BLANK, Data, Grid, Results, Text, headed, texts
 from xshell.shell.session import Session
 from xshell.text import counted, figure, listed, tenths
 
@@ -32,7 +31,7 @@ MIN_CHANGES, MAX_CHANGES = 3, 6  # that are listed for one answer
 
 
 @command("Explaining", "why", "why engine", rest="[NAME]", completes="inputs")
-def why(session: Session, text: str) -> Iterator[Result]:
+def why(session: Session, text: str) -> Results:
     """Show what each answer to this question could decide."""
     consultation = session.consultation
     if fold(text).startswith(("not ", "pas ")):
@@ -44,7 +43,7 @@ def why(session: Session, text: str) -> Iterator[Result]:
     return purpose_results(consultation.why(unquoted(text) or None), session.kb)
 
 
-def purpose_results(purpose: Purpose, kb: KnowledgeBase | None = None) -> Iterator[Result]:
+def purpose_results(purpose: Purpose, kb: KnowledgeBase | None = None) -> Results:
     if purpose.is_stand_in:
         heading = N_("{name} stands in for an answer that is not known.")
     elif not purpose.conclusions:
@@ -56,7 +55,7 @@ def purpose_results(purpose: Purpose, kb: KnowledgeBase | None = None) -> Iterat
             else N_("{name} bears on {goals}.")
         )
     goals, steps = listed(purpose.conclusions, most=6), listed(purpose.through, most=4)
-    yield from map(Text, purpose.help)
+    yield from texts(purpose.help)
     yield Text(_(heading, name=purpose.question.name, goals=goals, steps=steps), "heading")
     yield Grid((_("if"), _("then")), [row[1:] for row in effect_grid(purpose.effects, kb).rows])
     if len(purpose.effects) == MAX_ANSWERS:
@@ -83,7 +82,7 @@ def effect_grid(effects: list[Effect], kb: KnowledgeBase | None = None) -> Grid:
 
 def _effect(effect: Effect) -> str:
     """The new values, then lesser changes if those are few, then the next question."""
-    settled, moved = [], []
+    settled, moved = list[str](), list[str]()
     for before, after in effect.changes:
         if (before.value, before.status) != (after.value, after.status):
             settled.append(words.with_chance(after, stated(after)))
@@ -98,7 +97,7 @@ def _effect(effect: Effect) -> str:
 
 
 def _change(before: Finding, after: Finding) -> str | None:
-    """How a finding has moved while its value and status stay the same."""
+    """What changed in a finding whose value and status stayed the same."""
     if isinstance(after.value, float) and after.range != before.range:
         return stated(after)
     if after.degrees and after.degrees != before.degrees and not after.balances:
@@ -124,7 +123,7 @@ def _change(before: Finding, after: Finding) -> str | None:
 
 
 @command("Explaining", "how", "how plane", rest="[CONCLUSION]", completes="conclusions")
-def how(session: Session, text: str) -> Iterator[Result]:
+def how(session: Session, text: str) -> Results:
     """Show how a conclusion came about, or where it stands.
 
     Lists weight × answer in order of contribution, or the rules that fire, then the minimal rule,
@@ -139,7 +138,7 @@ def how(session: Session, text: str) -> Iterator[Result]:
     yield from _reasoning(session, names)
 
 
-def _reasoning(session: Session, names: list[str]) -> Iterator[Result]:
+def _reasoning(session: Session, names: list[str]) -> Results:
     """Sentences in the plain style, and tables of figures in the expert style or with the trace on."""
     for name in names if session.is_plain else ():
         headline, *rest = explaining.how(session.consultation, name)
@@ -150,7 +149,7 @@ def _reasoning(session: Session, names: list[str]) -> Iterator[Result]:
 
 
 @command("Explaining", "why-not plane", "why-not NOT bird", rest="CONCLUSION", completes="conclusions")
-def why_not(session: Session, text: str) -> Iterator[Result]:
+def why_not(session: Session, text: str) -> Results:
     """Find the fewest changed answers that would give a conclusion."""
     consultation, kb = session.consultation, session.kb
     if not text:
@@ -166,9 +165,8 @@ def why_not(session: Session, text: str) -> Iterator[Result]:
     if session.is_plain:
         yield from views.passages(explaining.why_not(consultation, name, value))
         return
-    target = f"NOT {name}" if value is False else f"{name} is {value}" if isinstance(value, str) else name
     route, given = consultation.why_not(name, value), consultation.answers
-    yield Text(_route_heading(localised(target), route), "heading")
+    yield Text(_route_heading(views.claim(name, value), route), "heading")
     if route and (needed := route.changes | route.further):
         now = {n: views.answer_text(kb, n, given[n]) if n in given else _("not asked") for n in needed}
         rows = [(n, now[n], views.answer_text(kb, n, answer)) for n, answer in needed.items()]
@@ -189,7 +187,7 @@ def _route_heading(target: str, route: Route | None) -> str:
 
 
 @command("Explaining", "what-if beak no", "what-if", rest="[NAME VALUE]", completes="names")
-def what_if(session: Session, text: str) -> Iterator[Result]:
+def what_if(session: Session, text: str) -> Results:
     """Show the effect of changing one answer, without changing it.
 
     With no name it tries the answers given so far, up to the last 40.
@@ -214,7 +212,7 @@ def what_if(session: Session, text: str) -> Iterator[Result]:
         )
 
 
-def _effects(session: Session, effects: list[Effect], is_given: bool) -> Iterator[Result]:
+def _effects(session: Session, effects: list[Effect], is_given: bool) -> Results:
     consultation = session.consultation
     if session.is_plain:
         yield from views.passages(explaining.what_if(consultation, effects))
@@ -232,12 +230,12 @@ def _effects(session: Session, effects: list[Effect], is_given: bool) -> Iterato
 @command("Explaining", "report", "report visit.md", prompt_only=True, completes="files")
 @click.argument("file", required=False)
 @force_option
-def report(session: Session, file: str | None, force: bool) -> Iterator[Result]:
+def report(session: Session, file: str | None, force: bool) -> Results:
     """Write the conclusions, answers and reasoning as Markdown."""
     consultation = session.consultation
     explained = grouped(consultation).holding or list(consultation.findings.values())[: views.MAX_TRACED]
     tally = _("{tally} on {date}.", tally=views.tally(consultation), date=date.today())
-    sections: dict[str, Iterable[Result]] = {
+    sections: dict[str, Results] = {
         _("Conclusions"): outcome(session),
         _("Answers"): [Text(tally), views.answers(consultation, session.is_plain)],
         _("Reasoning"): _reasoning(session, [finding.name for finding in explained]),

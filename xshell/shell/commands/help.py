@@ -1,7 +1,6 @@
 """Help, and leaving."""
 
 import re
-from collections.abc import Iterator
 from typing import get_args
 
 import click
@@ -14,7 +13,7 @@ from xshell.knowledge.spelling import fold
 from xshell.shell import views
 from xshell.shell.command import Command, Subject, command, commands, local_names, named
 from xshell.shell.dialogue import Leave, pending
-from xshell.shell.results import BLANK, Code, Grid, Result, Text
+from xshell.shell.results import BLANK, Code, Grid, Result, Results, Text, texts
 from xshell.shell.session import Session
 from xshell.text import did_you_mean
 
@@ -70,7 +69,7 @@ TOUJOURS engin (0.2)"""
 
 @command("The shell", "help why-not", "help language", "help score", name="help", completes="commands")
 @click.argument("topic", required=False)
-def help_on(session: Session, topic: str | None) -> Iterator[Result]:
+def help_on(session: Session, topic: str | None) -> Results:
     """Explain the commands, the language or a question."""
     asks = {fold(name): ask for name, ask in session.kb.inputs.items()}
     if not topic:
@@ -87,7 +86,7 @@ def help_on(session: Session, topic: str | None) -> Iterator[Result]:
             yield Code(FRENCH_RULES.splitlines(), indent=2)
     elif ask := asks.get(fold(topic)):
         yield Text(ask.text or ask.name, "heading")
-        yield from (Text(words, indent=2) for words in session.kb.words("help", ask.name))
+        yield from texts(session.kb.words("help", ask.name), indent=2)
         yield Text(views.choices(session.consultation, ask), indent=2)
     elif examples := _examples_of(fold(topic)):
         yield from _for_example(examples.splitlines())
@@ -108,7 +107,7 @@ def _for_example(lines: list[str]) -> list[Result]:
     return [Text(_("For example:"), "faint"), Code(lines, indent=2)] if lines else []
 
 
-def _overview(session: Session) -> Iterator[Result]:
+def _overview(session: Session) -> Results:
     width = max(map(len, local_names()))
     for subject in get_args(Subject):
         own = [found for __, found in sorted(commands().items()) if found.subject == subject]
@@ -124,7 +123,7 @@ def _overview(session: Session) -> Iterator[Result]:
             yield Text(_("On this question: {words}", words=words))
 
 
-def _command(found: Command) -> Iterator[Result]:
+def _command(found: Command) -> Results:
     yield Code((found.usage,))
     yield from (Text(translated(paragraph), indent=2) for paragraph in found.paragraphs)
     context = click.Context(found.parser)
@@ -134,6 +133,6 @@ def _command(found: Command) -> Iterator[Result]:
 
 
 @command("The shell", name="quit", prompt_only=True, aliases=("exit",))
-def leave(session: Session) -> Iterator[Result]:
+def leave(session: Session) -> Results:
     """Leave the shell, as Ctrl-D does."""
     raise Leave

@@ -1,6 +1,5 @@
 """Learning a knowledge base from a table, refining one, and the single steps that a class works through."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from xshell.shell.arguments import (
     reading_options,
 )
 from xshell.shell.command import command
-from xshell.shell.results import BLANK, Notice, Result, Text
+from xshell.shell.results import BLANK, Notice, Results, Text
 from xshell.shell.session import Session, Version
 
 OUTPUT = output_option("Where to save the knowledge base. Optional at the prompt.")
@@ -37,7 +36,7 @@ OUTPUT = output_option("Where to save the knowledge base. Optional at the prompt
 @reading_options
 def learn(
     session: Session, cases: str, like: str | None, output: str | None, force: bool, **options: Any
-) -> Iterator[Result]:
+) -> Results:
     """Build a knowledge base from a table of cases.
 
     Options that name a column or a class may be repeated. Ctrl-C keeps the best weights so far.
@@ -60,7 +59,7 @@ def learn(
 @learning_options("train")
 @OUTPUT
 @reading_options
-def train(session: Session, cases: str, output: str | None, force: bool, **options: Any) -> Iterator[Result]:
+def train(session: Session, cases: str, output: str | None, force: bool, **options: Any) -> Results:
     """Refine the weights and rules on a table of cases.
 
     Questions, advice, comments and intermediate names are kept. Ctrl-C keeps the best weights so far.
@@ -80,9 +79,7 @@ def train(session: Session, cases: str, output: str | None, force: bool, **optio
 @learning_options("network")
 @OUTPUT
 @reading_options
-def network(
-    session: Session, cases: str, output: str | None, force: bool, **options: Any
-) -> Iterator[Result]:
+def network(session: Session, cases: str, output: str | None, force: bool, **options: Any) -> Results:
     """Make an untrained network with chosen layers, to fit a table.
 
     The table gives it its questions and conclusions. Its weights are random until `train` moves them.
@@ -99,7 +96,7 @@ def network(
 )
 @learning_options("step")
 @reading_options
-def step(session: Session, cases: str, **options: Any) -> Iterator[Result]:
+def step(session: Session, cases: str, **options: Any) -> Results:
     """Go through one update of a network's training.
 
     It shows each neuron's output, then its error, then every weight's change: by `train --method classic`
@@ -129,7 +126,7 @@ def _destination(session: Session, output: str | None, force: bool) -> Path | No
     return None if output is None else session.writable(str(as_kb_file(Path(output))), force, ".kb")
 
 
-def _adopt(session: Session, trained: Trained, path: Path | None, is_new: bool = False) -> Iterator[Result]:
+def _adopt(session: Session, trained: Trained, path: Path | None, is_new: bool = False) -> Results:
     """Save a result to `path` if there is one, load it, and report.
 
     A new knowledge base inherits neither the file nor the answers of the one that is loaded.

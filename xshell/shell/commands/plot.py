@@ -35,17 +35,19 @@ from xshell.shell.session import Session
 )
 @click.argument("kind", type=one_of(*KINDS), required=False, metavar="[KIND]")
 @click.option("--goal", "goals", metavar="C", multiple=True, help="Only this conclusion, or this option.")
-@click.option("--input", "inputs", metavar="NAME", multiple=True, help="An axis of a surface, or whose sets.")
+@click.option(
+    "--input", "inputs", metavar="NAME", multiple=True, help="An input to draw, or an axis of a surface."
+)
 @click.option("--answer", "given", metavar="NAME=VALUE", multiple=True, help="An answer, for this plot only.")
 @click.option("--cases", metavar="CASES", help="The table to compare with.")
 @click.option("--row", type=click.IntRange(1), metavar="N", help="Consult for this row of --cases first.")
-@click.option("--before", metavar="OLD.kb", help="Draw its sets too.")
+@click.option("--before", metavar="OLD.kb", help="An older version, whose sets are drawn too.")
 @click.option("--train", metavar="CASES", help="Train a copy first, and plot that. It is not kept.")
 @click.option("--method", metavar="NAME", help="With --train, as for `train`.")
-@click.option("--epochs", type=click.IntRange(1), metavar="N", help="Likewise.")
-@click.option("--rate", type=float, metavar="R", help="Likewise.")
-@click.option("--seed", type=click.IntRange(0), metavar="N", help="Likewise.")
-@lang_option("The language of its words; by default the file's own.")
+@click.option("--epochs", type=click.IntRange(1), metavar="N", help="With --train, as for `train`.")
+@click.option("--rate", type=float, metavar="R", help="With --train, as for `train`.")
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="With --train, as for `train`.")
+@lang_option("The language of the labels; by default the file's own.")
 @output_option("Write a picture, as .png or .svg.")
 @backend_option
 @reading_options
@@ -69,7 +71,7 @@ def plot(
 
     KIND is one of these. With none, it draws the network or the tree, or what the options call for.
 
-    network: the neurons or rules, with the answers lit.
+    network: the neurons or rules, with the answers highlighted.
 
     weights: every weight, as a table.
 

@@ -1,6 +1,5 @@
 """Serving consultations to a browser."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import quote
 
@@ -12,15 +11,19 @@ from xshell.shell.arguments import (
     lang_option,
 )
 from xshell.shell.command import command
-from xshell.shell.results import Notice, Result, Text
+from xshell.shell.results import Notice, Results, Text
 from xshell.shell.session import Session
 
 
 @command("Consulting", "serve car-start", "serve car-start my.kb --port 8080", completes="bases")
 @click.argument("kbs", metavar="KB...", nargs=-1)
-@click.option("--host", default="127.0.0.1", metavar="HOST", help="0.0.0.0 lets other machines in.")
+@click.option("--host", default="127.0.0.1", metavar="HOST", help="0.0.0.0 lets other machines connect.")
 @click.option(
-    "--port", default=8000, type=click.IntRange(0, 65535), metavar="N", help="8000; 0 is any free one."
+    "--port",
+    default=8000,
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="8000 by default; 0 picks a free port.",
 )
 @lang_option("The pages' language; by default each file's own.")
 @click.option("--classroom", is_flag=True, help="Add the live views and the lessons; needs no KB.")
@@ -35,7 +38,7 @@ def serve(
     classroom: bool,
     no_browser: bool,
     backend: str | None,
-) -> Iterator[Result]:
+) -> Results:
     """Serve consultations as web pages and a JSON API, until Ctrl-C.
 
     It serves the files as they are saved, and picks up edits to them. No answer is logged or stored.

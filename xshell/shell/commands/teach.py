@@ -1,6 +1,6 @@
 """Correcting a consultation's conclusion, so that the knowledge base learns the case."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import starmap
 from pathlib import Path
@@ -15,17 +15,16 @@ from xshell.files import bundled, write_file
 from xshell.i18n import _
 from xshell.knowledge.answers import Answer, Answers, write_answer
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.french import localised
 from xshell.knowledge.spelling import fold, quoted
 from xshell.knowledge.statements import Ask
-from xshell.knowledge.writing import subject
 from xshell.shell.arguments import (
     reading_options,
 )
 from xshell.shell.command import command
 from xshell.shell.dialogue import perform, question, take_answer
-from xshell.shell.results import BLANK, Result, Text
+from xshell.shell.results import BLANK, Results, Text
 from xshell.shell.session import Session
+from xshell.shell.views import claim
 from xshell.text import listed
 
 
@@ -44,7 +43,7 @@ from xshell.text import listed
 @reading_options
 def teach(
     session: Session, conclusion: tuple[str, ...], cases: str | None, append: str | None, **reading: Any
-) -> Iterator[Result]:
+) -> Results:
     """Give the right conclusion, and have it learned at once.
 
     It asks what more it needs, makes the smallest change that it can, and says which known cases that
@@ -63,7 +62,7 @@ def teach(
         session.consultation, said, ask, source, lessons=version.taught, notify=session.notify, **reading
     )
     session.adopt(version._replace(kb=taught.kb, taught=taught.lessons))
-    yield Text(_("Learned: {names}.", names=listed(starmap(_stated, verdicts.items()))), "good")
+    yield Text(_("Learned: {names}.", names=listed(starmap(claim, verdicts.items()))), "good")
     yield from taught.report
     if path:
         lesson = taught.lessons[-1]
@@ -92,20 +91,14 @@ def _conclusions(kb: KnowledgeBase, words: Sequence[str]) -> list[str]:
     return [" ".join(part) for part in parts if part]
 
 
-def _stated(name: str, value: Answer) -> str:
-    if isinstance(value, bool):
-        return localised(subject(name) if value else f"NOT {subject(name)}")
-    return localised(f"{name} is {write_answer(value)}")
-
-
 def _ask(session: Session, ask: Ask) -> Answer:
-    """A wrong entry is explained and asked again, but a script that has run out of answers stops."""
+    """Ask until the answer is valid. A script gets one try."""
     frontend = session.frontend
     while ask.name not in session.consultation.answers:
         perform(session, [BLANK, *question(session, ask)])
         is_taken = perform(session, take_answer(session, ask, frontend.ask("teach> ")))
         if not is_taken and not frontend.is_interactive:
-            raise XshellError(_("Nothing was learned, for want of an answer to {name}.", name=ask.name))
+            raise XshellError(_("Nothing was learned, because {name} was not answered.", name=ask.name))
     return session.consultation.answers[ask.name]
 
 
