@@ -31,9 +31,8 @@ LISTING_STYLE = "margin:.4em 1em;font-family:monospace;white-space:pre-wrap;word
 
 def text(value: object) -> str:
     console = Console(file=io.StringIO(), width=WIDTH, force_jupyter=False)
-    return "\n".join(
-        str(line) for result in _results(value) for line in lines(result, console, wrap=False)
-    ).strip("\n")
+    shown = (str(line) for result in _results(value) for line in lines(result, console, wrap=False))
+    return "\n".join(shown).strip("\n")
 
 
 def html(value: object) -> str:
@@ -92,10 +91,10 @@ def _consultation(consultation: Consultation) -> Results:
     is_plain = consultation.kb.settings.get("style") == "plain"
     if consultation.answers:
         yield from (views.answers(consultation, is_plain), BLANK)
-    ask = consultation.question
-    yield from (
-        views.question(consultation, ask, is_plain) if ask else conclusions.ending(consultation, is_plain)
-    )
+    if ask := consultation.question:
+        yield from views.question(consultation, ask, is_plain)
+    else:
+        yield from conclusions.ending(consultation, is_plain)
 
 
 def _element(result: Result) -> str:

@@ -32,9 +32,8 @@ class Adviser(NamedTuple):
 
     def _filled(self, braces: re.Match[str]) -> str:
         kb, word = self.kb, unquoted(braces[1])
-        name = (
-            word if word in kb.variables else next((n for n in kb.variables if fold(n) == fold(word)), None)
-        )
+        alike = (name for name in kb.variables if fold(name) == fold(word))
+        name = word if word in kb.variables else next(alike, None)
         if name is None:
             return braces[0]
         if ask := kb.inputs.get(name):

@@ -98,9 +98,8 @@ def outcome(consultation: Consultation) -> Ending:
     groups, adviser = grouped(consultation), consultation.adviser
     in_full, brief = [*groups.holding, *groups.open], [*groups.unasked]
     for finding in groups.denied:
-        (in_full if groups.explains_denials or adviser.on(finding.name, finding.value) else brief).append(
-            finding
-        )
+        is_in_full = groups.explains_denials or adviser.on(finding.name, finding.value)
+        (in_full if is_in_full else brief).append(finding)
     verdicts = tuple(verdict(consultation, finding) for finding in in_full)
     lines = others(brief, lambda name: label(consultation.kb, name).rstrip("."))
     return Ending(verdicts, lines, closing_advice(consultation, groups), not (groups.open or groups.unasked))

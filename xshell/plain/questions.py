@@ -50,10 +50,8 @@ def question(consultation: Consultation, ask: Ask) -> Question:
         graded = words.GRADED_WORDS if consultation.engine.takes_grades else {}
         grades = [Option(word, capitalised(_(word))) for word in graded]
     is_listed = bool(ask.options) and is_numbered(kb, ask)
-    notes = kb.words("help", name)
-    return Question(
-        name, asked(kb, ask), ask.kind, notes, _hint(kb, ask), ask.unit, options, grades, is_listed
-    )
+    text, hint, notes = asked(kb, ask), _hint(kb, ask), kb.words("help", name)
+    return Question(name, text, ask.kind, notes, hint, ask.unit, options, grades, is_listed)
 
 
 def asked(kb: KnowledgeBase, ask: Ask) -> str:
@@ -114,10 +112,6 @@ def likeliest(kb: KnowledgeBase, finding: Finding, but: str = "") -> list[tuple[
     """A finding's likeliest values, other than `but`, each in words and with its chance."""
     name, chances = finding.name, finding.chances
     keys = [key for key in chances if key != but and chances[key] >= MIN_CHANCE]
-    return [
-        (
-            words.answer_words(kb, name, key if kb.variables[name].options else key == "yes"),
-            write_chance(chances[key]),
-        )
-        for key in nlargest(MAX_LEADERS, keys, key=chances.__getitem__)
-    ]
+    best = nlargest(MAX_LEADERS, keys, key=chances.__getitem__)
+    values = {key: key if kb.variables[name].options else key == "yes" for key in best}
+    return [(words.answer_words(kb, name, values[key]), write_chance(chances[key])) for key in best]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from xshell.consultation import STATUS_WORDS, Consultation, stated
 from xshell.findings import Finding, Status, verdict, write_value
 from xshell.i18n import N_, _
+from xshell.knowledge.answers import Answers
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.french import localised
 from xshell.plain import outcome, words
@@ -96,19 +97,18 @@ def _open(consultation: Consultation, finding: Finding) -> Results:
         yield Text(_("Find out: {question}", question=kb.inputs[need].text or need), indent=2)
     for value in finding.pending if len(finding.pending) <= MAX_PENDING else ():
         further = outcome.answers_giving(consultation, name, value)
-        answers = listed(
-            _("{name} is {value}", name=n, value=answer_text(kb, n, a)) for n, a in further.items()
-        )
-        sentence = (
-            N_("If {answers}, {name} is {value}.")
-            if further
-            else N_("It may turn out that {name} is {value}.")
-        )
-        yield Text(_(sentence, answers=answers, name=name, value=write_value(value)), indent=2)
+        yield Text(_supposition(kb, further, name, write_value(value)), indent=2)
         yield from texts(consultation.supposing(further).adviser.on(name, value), indent=4)
     if finding.fallback is not None:
         yield Text(_("If not, {name} is {value}.", name=name, value=write_value(finding.fallback)), indent=2)
         yield from texts(consultation.adviser.on(name, finding.fallback), indent=4)
+
+
+def _supposition(kb: KnowledgeBase, further: Answers, name: str, value: str) -> str:
+    answers = listed(_("{name} is {value}", name=n, value=answer_text(kb, n, a)) for n, a in further.items())
+    if answers:
+        return _("If {answers}, {name} is {value}.", answers=answers, name=name, value=value)
+    return _("It may turn out that {name} is {value}.", name=name, value=value)
 
 
 def _interval(kb: KnowledgeBase, name: str, ends: tuple[float, float]) -> str:

@@ -125,16 +125,20 @@ def announcement(session: Session) -> Results:
         yield from question(session, ask)
         return
     yield from outcome(session)
+    yield from _next_steps(session)
+
+
+def _next_steps(session: Session) -> Results:
+    can_go_on, tally = session.consultation.can_go_on, views.tally(session.consultation)
     if session.is_plain:
-        more = _("`continue` goes on to the other results.") if consultation.can_go_on else ""
+        yield BLANK
         steps = _("Type `how` for the reasons, `what-if` for what would change this, `back` or `restart`.")
-        yield from [BLANK, Text(f"{steps} {more}".strip(), "faint")]
+        steps += " " + _("`continue` goes on to the other results.") if can_go_on else ""
+    elif can_go_on:
+        steps = _("{tally}. Next: how, why-not, continue, back, restart or help.", tally=tally)
     else:
-        with_more = N_("{tally}. Next: how, why-not, continue, back, restart or help.")
-        steps = (
-            with_more if consultation.can_go_on else N_("{tally}. Next: how, why-not, back, restart or help.")
-        )
-        yield Text(_(steps, tally=views.tally(consultation)), "faint")
+        steps = _("{tally}. Next: how, why-not, back, restart or help.", tally=tally)
+    yield Text(steps, "faint")
 
 
 def enter(session: Session, line: str) -> Results:
@@ -231,10 +235,10 @@ def _rest_of_rule(session: Session, first: str) -> list[str]:
 
 
 def _unknown_command(session: Session, word: str) -> XshellError:
-    way = _("`restart` starts again; `help` lists the rest.")
-    hint = " " + (
-        way if session.is_consulting else _("`consult` starts the questions; `help` lists the rest.")
-    )
+    if session.is_consulting:
+        hint = " " + _("`restart` starts again; `help` lists the rest.")
+    else:
+        hint = " " + _("`consult` starts the questions; `help` lists the rest.")
     if len(word) > 2 and fold(word) not in YES | NO:
         hint = did_you_mean(word, [*local_names(), *STATEMENTS]) or hint
     return XshellError(_("{word} is not a command, and no question is waiting.", word=word) + hint)
@@ -332,9 +336,8 @@ def take_answer(session: Session, ask: Ask, text: str) -> Results:
     else:
         echo = ask.name + _(": ") + views.answer_text(kb, ask.name, answer)
         if guard:
-            echo = _(
-                "{answer} (it counts only if {guard})", answer=echo, guard=localised(write_premise(guard))
-            )
+            premise = localised(write_premise(guard))
+            echo = _("{answer} (it counts only if {guard})", answer=echo, guard=premise)
     yield Text(echo, "faint", indent=2)
 
 

@@ -97,9 +97,8 @@ def _solution(
     if measure == "question":
         if consultation.question is None:
             raise XshellError("No question is left after these answers.")
-        return consultation.question.name, tuple(
-            n for n in consultation.kb.inputs if n not in consultation.answers
-        )
+        left = tuple(other for other in consultation.kb.inputs if other not in consultation.answers)
+        return consultation.question.name, left
     if measure in ("known", "unknown"):
         for balance in finding.balances:
             if balance.option in (None, option):

@@ -201,22 +201,21 @@ class Player:
 
     def show(self, number: int) -> Played:
         """Show a stage. Those before it that are still to be played are played unseen."""
-        script, audience = self.script, self.script.audience
+        script = self.script
         script.is_seen = False
         while len(self.played) < number:
             self._play_next()
         script.is_seen = True
         if number:
-            audience.show(BLANK, wrap=True)
-            audience.show(
-                Text(f"{number}/{self.lesson.steps}  {self.lesson.stages[number].heading}", "good"), wrap=True
-            )
+            heading = f"{number}/{self.lesson.steps}  {self.lesson.stages[number].heading}"
+            script.show(BLANK)
+            script.show(Text(heading, "good"))
         if number == len(self.played):
             self._play_next()
         else:
             for part in filter(None, self.played[number].parts):
                 for result in [BLANK, *(part if isinstance(part, list) else [part])]:
-                    audience.show(result, wrap=True)
+                    script.show(result)
         return self.played[number]
 
     def _play_next(self) -> None:

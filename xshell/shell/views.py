@@ -40,10 +40,8 @@ def _instructions(asked: questions.Question) -> Iterator[str]:
     yield asked.hint
     if asked.kind is Kind.YESNO:
         yield _("{yes}, {no} or Don't know.", yes=asked.options[0].label, no=asked.options[1].label)
-    if asked.grades:
-        yield _(
-            "You can also say {words}.", words=listed((words.quoted(g.label) for g in asked.grades), "or")
-        )
+    if grades := [words.quoted(grade.label) for grade in asked.grades]:
+        yield _("You can also say {words}.", words=listed(grades, "or"))
     match asked.kind:
         case Kind.ANY_OF:
             yield _("Type them with commas between, or “none”, or “don't know”.")
@@ -171,11 +169,8 @@ def _balance_row(finding: Finding, balance: KnownUnknown, scale: float) -> Row:
     known = Gauge(_("KNOWN"), tenths(balance.known), balance.known / scale)
     unknown = Gauge(_("UNKNOWN"), tenths(balance.unknown), balance.unknown / scale)
     settled = _("proved") if balance.option else write_value(finding.value)
-    return (
-        balance.option or finding.name,
-        (known, unknown),
-        settled if finding.status is Status.PROVED else "",
-    )
+    remark = settled if finding.status is Status.PROVED else ""
+    return balance.option or finding.name, (known, unknown), remark
 
 
 def _degree_rows(kb: KnowledgeBase, finding: Finding) -> Iterator[Row]:

@@ -128,24 +128,16 @@ class Terminal(Frontend):
             return
         from rich import progress
 
-        columns = [
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(24),
-            progress.TaskProgressColumn(),
-            progress.TextColumn("{task.fields[loss]}"),
-        ]
-        with progress.Progress(*columns, console=self.err, transient=True) as bars:
+        stage = progress.TextColumn("{task.description}", markup=False)
+        bar = progress.BarColumn(24), progress.TaskProgressColumn(), "{task.fields[loss]}"
+        with progress.Progress(stage, *bar, console=self.err, transient=True) as bars:
             task = bars.add_task("", loss="", visible=False)
 
             def watch(at: Progress) -> None:
                 loss = "" if at.loss is None else _("loss {loss:.4g}", loss=at.loss)
+                name = printable(at.stage)
                 bars.update(
-                    task,
-                    description=printable(at.stage),
-                    completed=at.done,
-                    total=at.total,
-                    loss=loss,
-                    visible=True,
+                    task, description=name, completed=at.done, total=at.total, loss=loss, visible=True
                 )
 
             yield watch

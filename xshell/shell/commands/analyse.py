@@ -14,10 +14,7 @@ from xshell.i18n import _, current_language, speaking
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.statements import Setting
 from xshell.knowledge.writing import write_statements
-from xshell.shell.arguments import (
-    output_option,
-    reading_options,
-)
+from xshell.shell.arguments import output_option, reading_options
 from xshell.shell.command import command
 from xshell.shell.results import BLANK, Code, Grid, Notice, Results, Text
 from xshell.shell.session import Session
@@ -73,13 +70,7 @@ def fault_results(faults: list[Fault], source: str = "") -> Results:
 )
 @click.option("--goal", metavar="C", multiple=True, help="Only this conclusion, or this option.")
 @click.option("--cases", metavar="CASES", help="Only a few rules that cover these cases.")
-@click.option(
-    "--limit",
-    type=click.IntRange(1),
-    default=200,
-    metavar="N",
-    help="The most rules to list for one value; 200 by default.",
-)
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="At most N rules a value; 200 by default.")
 @output_option("Write the rules as a knowledge base.")
 @reading_options
 def rules(session: Session, cases: str | None, output: str | None, force: bool, **options: Any) -> Results:

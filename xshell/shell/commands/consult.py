@@ -14,13 +14,7 @@ from xshell.knowledge.statements import LANGUAGES
 from xshell.plain import questions
 from xshell.saving import read_answers, write_answers
 from xshell.shell import views
-from xshell.shell.arguments import (
-    backend_option,
-    force_option,
-    json_option,
-    lang_option,
-    one_of,
-)
+from xshell.shell.arguments import backend_option, force_option, json_option, lang_option, one_of
 from xshell.shell.command import command
 from xshell.shell.dialogue import answer_by_name, converse, outcome, range_warning
 from xshell.shell.results import BLANK, Notice, Results, Text, json_line
@@ -172,9 +166,8 @@ def lang(session: Session, language: str | None) -> Results:
 @click.argument("name", type=one_of(*BACKENDS), required=False)
 def backend(session: Session, name: str | None) -> Results:
     """Switch between crisp and graded answers, keeping those given."""
-    graded = [
-        n for n, given in session.consultation.answers.items() if is_graded(session.kb.inputs[n], given)
-    ]
+    answers, asks = session.consultation.answers, session.kb.inputs
+    graded = [question for question in answers if is_graded(asks[question], answers[question])]
     if name == "neural" and graded and session.kb.model == "neural":
         raise XshellError(_("The answer to {name} is graded. Change it to yes or no first.", name=graded[0]))
     if name:

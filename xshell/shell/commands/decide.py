@@ -25,12 +25,7 @@ from xshell.i18n import N_, _, translated
 from xshell.knowledge.answers import Answer
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.french import localised
-from xshell.shell.arguments import (
-    backend_option,
-    json_option,
-    output_option,
-    reading_options,
-)
+from xshell.shell.arguments import backend_option, json_option, output_option, reading_options
 from xshell.shell.command import command
 from xshell.shell.results import Data, Grid, Notice, Results, Text, headed, json_line
 from xshell.shell.session import Session
@@ -93,11 +88,8 @@ def _headings(kb: KnowledgeBase, taken: tuple[str, ...]) -> list[str]:
     used = {heading.casefold() for heading in taken}
     headings = []
     for name in kb.conclusions:
-        headings += [
-            f"{name} decided" if name.casefold() in used else name,
-            f"{name} status",
-            f"{name} because",
-        ]
+        own = f"{name} decided" if name.casefold() in used else name
+        headings += [own, f"{name} status", f"{name} because"]
     unique = []
     for heading in [*headings, "questions"]:
         while heading.casefold() in used:
@@ -159,13 +151,14 @@ def test(
     **reading: Any,
 ) -> Results:
     """Compare the conclusions with a table's right answers."""
-    arguments = session.kb, session.table(cases), backend or session.consultation.backend
-    score = api.test(*arguments, notify=session.notify, **reading)
+    kb, backend = session.kb, backend or session.consultation.backend
+    typed = api.matched(kb, session.table(cases), reading, session.notify, backend)
+    score = api.test(kb, typed, backend)
     if min_accuracy is not None and score.accuracy is None:
         raise XshellError(
             "--min-accuracy needs a yes/no or choice to compare, and this table has only numbers."
         )
-    covered = api.coverage(*arguments, notify=lambda _notice: None, **reading) if coverage else None
+    covered = api.coverage(kb, typed, backend) if coverage else None
     session.has_failed = (score.accuracy or 0) < (min_accuracy or 0)
     if as_json:
         passed = {} if min_accuracy is None else {"passed": not session.has_failed}
@@ -195,15 +188,14 @@ def score_results(score: Score) -> Results:
     yield from _figures(score)
     for name, confusion in score.confusion.items():
         yield from headed(_("{name}: expected (rows) against found (columns)", name=name), _matrix(confusion))
+    misses, count = score.misses[:MAX_MISSES], len(score.misses)
     if rows := [
-        (str(miss.row), miss.name, answer_word(miss.expected), _found(miss.found), translated(miss.status))
-        for miss in score.misses[:MAX_MISSES]
+        (str(m.row), m.name, answer_word(m.expected), _found(m.found), translated(m.status)) for m in misses
     ]:
-        cut = N_("Wrong or open (the first {misses} of {number:,}; --json has all)")
-        count = len(score.misses)
-        yield from headed(
-            _(cut, misses=MAX_MISSES, number=count) if count > MAX_MISSES else _("Wrong or open")
+        cut = _(
+            "Wrong or open (the first {misses} of {number:,}; --json has all)", misses=len(rows), number=count
         )
+        yield from headed(cut if count > len(rows) else _("Wrong or open"))
         yield Grid((_("row"), _("conclusion"), _("expected"), _("found"), _("status")), rows)
 
 

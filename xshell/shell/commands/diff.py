@@ -7,10 +7,7 @@ import click
 
 from xshell import api
 from xshell.knowledge.answers import write_answer
-from xshell.shell.arguments import (
-    json_option,
-    reading_options,
-)
+from xshell.shell.arguments import json_option, reading_options
 from xshell.shell.command import command
 from xshell.shell.results import Code, Grid, Results, Text, headed, json_line, texts
 from xshell.shell.session import Session

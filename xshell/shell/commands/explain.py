@@ -18,9 +18,7 @@ from xshell.knowledge.spelling import fold, unquoted
 from xshell.plain import explaining, words
 from xshell.plain.outcome import grouped
 from xshell.shell import markdown, views
-from xshell.shell.arguments import (
-    force_option,
-)
+from xshell.shell.arguments import force_option
 from xshell.shell.command import command
 from xshell.shell.dialogue import outcome
 from xshell.shell.results import BLANK, Data, Grid, Results, Text, headed, texts
@@ -44,19 +42,18 @@ def why(session: Session, text: str) -> Results:
 
 
 def purpose_results(purpose: Purpose, kb: KnowledgeBase | None = None) -> Results:
-    if purpose.is_stand_in:
-        heading = N_("{name} stands in for an answer that is not known.")
-    elif not purpose.conclusions:
-        heading = N_("{name} bears on nothing that is still open.")
-    else:
-        heading = (
-            N_("{name} bears on {goals}, through {steps}.")
-            if purpose.through
-            else N_("{name} bears on {goals}.")
-        )
+    name = purpose.question.name
     goals, steps = listed(purpose.conclusions, most=6), listed(purpose.through, most=4)
+    if purpose.is_stand_in:
+        heading = _("{name} stands in for an answer that is not known.", name=name)
+    elif not goals:
+        heading = _("{name} bears on nothing that is still open.", name=name)
+    elif steps:
+        heading = _("{name} bears on {goals}, through {steps}.", name=name, goals=goals, steps=steps)
+    else:
+        heading = _("{name} bears on {goals}.", name=name, goals=goals)
     yield from texts(purpose.help)
-    yield Text(_(heading, name=purpose.question.name, goals=goals, steps=steps), "heading")
+    yield Text(heading, "heading")
     yield Grid((_("if"), _("then")), [row[1:] for row in effect_grid(purpose.effects, kb).rows])
     if len(purpose.effects) == MAX_ANSWERS:
         limit = N_("At most {count} answers are tried. `what-if NAME VALUE` tries any other.")

@@ -10,12 +10,7 @@ from xshell import api
 from xshell.files import as_kb_file, write_file
 from xshell.i18n import _
 from xshell.progress import Trained
-from xshell.shell.arguments import (
-    column_options,
-    learning_options,
-    output_option,
-    reading_options,
-)
+from xshell.shell.arguments import column_options, learning_options, output_option, reading_options
 from xshell.shell.command import command
 from xshell.shell.results import BLANK, Notice, Results, Text
 from xshell.shell.session import Session, Version

@@ -8,11 +8,7 @@ import click
 from xshell.errors import XshellError
 from xshell.files import read_text, write_file
 from xshell.i18n import _, speaking
-from xshell.shell.arguments import (
-    encoding_option,
-    lang_option,
-    output_option,
-)
+from xshell.shell.arguments import encoding_option, lang_option, output_option
 from xshell.shell.command import command, named
 from xshell.shell.dialogue import Leave, announcement, enter, perform
 from xshell.shell.frontend import Frontend

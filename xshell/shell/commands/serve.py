@@ -6,10 +6,7 @@ from urllib.parse import quote
 import click
 
 from xshell.errors import XshellError
-from xshell.shell.arguments import (
-    backend_option,
-    lang_option,
-)
+from xshell.shell.arguments import backend_option, lang_option
 from xshell.shell.command import command
 from xshell.shell.results import Notice, Results, Text
 from xshell.shell.session import Session

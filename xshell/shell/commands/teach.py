@@ -17,9 +17,7 @@ from xshell.knowledge.answers import Answer, Answers, write_answer
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.spelling import fold, quoted
 from xshell.knowledge.statements import Ask
-from xshell.shell.arguments import (
-    reading_options,
-)
+from xshell.shell.arguments import reading_options
 from xshell.shell.command import command
 from xshell.shell.dialogue import perform, question, take_answer
 from xshell.shell.results import BLANK, Results, Text
