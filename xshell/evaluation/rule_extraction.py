@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from xshell.arrays import Indices
 from xshell.cases.columns import Cases, Column, encode
 from xshell.engines import verdict_engine
 from xshell.errors import XshellError
@@ -44,17 +43,16 @@ from xshell.knowledge.statements import (
 )
 from xshell.knowledge.writing import write_statement
 from xshell.lowered.engine import LoweredEngine
-from xshell.neural.input_space import Space
 from xshell.neural.minimal_rules import covered, covering_rules, minimal_rules
 from xshell.neural.network import Network
 from xshell.neural.proof import Claim
-from xshell.neural.reasons import PATIENCE, Generaliser
+from xshell.neural.reasons import BRIEF, Generaliser
 from xshell.progress import Progress, Watcher, unwatched
 from xshell.readable import readable
 from xshell.text import counted, percent
 
 LIMIT = 200  # rules for each value of a conclusion
-LANDMARKS = 40  # values of a bare number at which a rule may bound it
+MAX_THRESHOLDS = 40  # values of a bare number at which a rule may bound it
 MIN_AGREEMENT = 0.9  # below which the rules come with a warning
 
 Wanted = tuple[str, bool | str | None]  # a conclusion, and the value meant, if any
@@ -107,41 +105,39 @@ class RuleSet:
         if self.cases is None or self.agreement is None:
             return ""
         rules = counted(sum(len(extraction.rules) for extraction in self.extractions), "rule")
-        cases = counted(len(self.cases), "case")
-        return "# " + _(
+        cases, share = counted(len(self.cases), "case"), percent(self.agreement)
+        text = _(
             "{rules}; they agree with the network on {share} of {cases}.",
             rules=rules,
-            share=percent(self.agreement),
+            share=share,
             cases=cases,
         )
+        return f"# {text}"
 
     @property
     def notices(self) -> list[str]:
         if self.source.model != "neural":
             return [] if self.statements else [_("It has no such rules.")]
-        notices = []
-        for extraction in self.extractions:
-            name = extraction.name
-            if extraction.is_cut:
-                notices.append(
-                    _(
-                        "The list for {name} is cut: these are the shortest found. Try --cases or --limit.",
-                        name=name,
-                    )
-                )
-            elif not extraction.rules and self.cases is None:
-                notices.append(_("No rule proves {name}.", name=name))
-            elif not extraction.rules:
-                notices.append(_("No rule proves {name} for these cases.", name=name))
+        notices = [notice for extraction in self.extractions if (notice := self._notice(extraction))]
         if not self.has_goals and self.agreement is not None and self.agreement < MIN_AGREEMENT:
-            notices.append(
-                _(
-                    "These rules are no substitute for the network. Where many inputs are weighed "
-                    "together, a rule that can be proved holds for few cases. `learn --brevity 10` keeps "
-                    "fewer inputs."
-                )
+            notice = _(
+                "These rules are no substitute for the network. Where many inputs are weighed together, a "
+                "rule that can be proved holds for few cases. `learn --brevity 10` keeps fewer inputs."
             )
+            notices.append(notice)
         return notices
+
+    def _notice(self, extraction: Extraction) -> str:
+        name = extraction.name
+        if extraction.is_cut:
+            return _(
+                "The list for {name} is cut: these are the shortest found. Try --cases or --limit.", name=name
+            )
+        if extraction.rules:
+            return ""
+        if self.cases is None:
+            return _("No rule proves {name}.", name=name)
+        return _("No rule proves {name} for these cases.", name=name)
 
 
 def extract_rules(
@@ -187,17 +183,13 @@ def extract(
 ) -> Extraction:
     """The rules for one value of a conclusion, by default for TRUE or for each option."""
     variable = kb.variables[name]
-    if kb.model != "neural":
-        raise XshellError("A fuzzy system is made of rules already: there are none to extract.")
     if variable.range:
-        raise XshellError(
-            _(
-                "{name} is a number, and rules conclude yes, no or an option. `show` has its weights.",
-                name=name,
-            )
+        message = _(
+            "{name} is a number, and rules conclude yes, no or an option. `show` has its weights.", name=name
         )
+        raise XshellError(message)
     columns = () if cases is None else _core_columns(kb, name, cases)
-    network = Network(kb.core, [name], _landmarks(columns))
+    network = Network(kb.core, [name], _thresholds(columns))
     values: Sequence[bool | str] = [value] if value is not None else variable.options or [True]
     if cases is not None:
         return _covering(kb, network, values, cases, columns, limit, watch)
@@ -220,7 +212,7 @@ def extract(
 def _claims(network: Network, name: str, values: Sequence[bool | str], watch: Watcher) -> Iterator[Claim]:
     for done, value in enumerate(values):
         watch(Progress(_("rules for {name}", name=name), done, len(values)))
-        yield Claim.of(network, name, value)
+        yield Claim(network, name, value)
 
 
 def _core_columns(kb: KnowledgeBase, name: str, cases: Cases) -> Sequence[Column]:
@@ -229,9 +221,7 @@ def _core_columns(kb: KnowledgeBase, name: str, cases: Cases) -> Sequence[Column
     columns = [column for column in cases.inputs if column.name in kb.core.inputs]
     made = [kb.core.inputs[input] for input in [*lowered.members, *lowered.computed]]
     if made and isinstance(engine := verdict_engine(kb), LoweredEngine):
-        rows = [
-            engine.translator.translate(cases.answers(case), [name]).answers for case in range(len(cases))
-        ]
+        rows = [engine.translator.translate(cases.answers(row), [name]).answers for row in range(len(cases))]
         columns += [Column(ask, np.array([encode(ask, row.get(ask.name)) for row in rows])) for ask in made]
     return columns
 
@@ -251,16 +241,20 @@ def _as_written(kb: KnowledgeBase, rule: Rule) -> Rule:
     return replace(rule, premise=all_of(*map(written, conditions(rule.premise))))
 
 
-def _landmarks(columns: Sequence[Column]) -> dict[str, list[float]]:
+def _thresholds(columns: Sequence[Column]) -> dict[str, list[float]]:
     """Where a rule may bound a number that is read bare: at its values or, if they are many, at quantiles."""
-    landmarks = {}
+    thresholds = {}
     for column in columns:
         values = column.values[~np.isnan(column.values)]
         if column.variable.range and len(values):
-            is_fine = len(set(values)) > LANDMARKS
-            marks = np.quantile(values, np.linspace(0, 1, LANDMARKS), method="nearest") if is_fine else values
-            landmarks[column.name] = np.unique(marks).tolist()
-    return landmarks
+            is_fine = len(set(values)) > MAX_THRESHOLDS
+            marks = (
+                np.quantile(values, np.linspace(0, 1, MAX_THRESHOLDS), method="nearest")
+                if is_fine
+                else values
+            )
+            thresholds[column.name] = np.unique(marks).tolist()
+    return thresholds
 
 
 def _length(rule: Rule) -> int:
@@ -269,11 +263,9 @@ def _length(rule: Rule) -> int:
 
 def _sole_alternative(kb: KnowledgeBase, name: str) -> str | None:
     """The default of a choice whose rules all conclude one other option, so that nothing can tie."""
-    rules = kb.rules.get(name, [])
-    effects = {
-        (c.value, c.negated or r.strength <= 0) for r in rules for c in r.consequents if c.name == name
-    }
-    return kb.default(name) if len(effects) == 1 and not effects.pop()[1] else None
+    votes = kb.votes(name)
+    is_sole = len({vote.option for vote in votes}) == 1 and all(vote.strength > 0 for vote in votes)
+    return kb.default(name) if is_sole else None
 
 
 def _covering(
@@ -287,16 +279,19 @@ def _covering(
 ) -> Extraction:
     """A few rules that cover the cases, each with its coverage and precision as a comment."""
     [name], space = network.goals, network.space
-    picks = network.applicable(_picks(space, columns, len(cases)))
+    given = {column.name: column.values for column in columns}
+    picks = np.array(
+        [input.picks(given.get(input.ask.name, np.full(len(cases), np.nan))) for input in space.inputs],
+        np.intp,
+    )
+    picks = network.applicable(picks.reshape(-1, len(cases)))
     found = np.array([d.findings[name].value for d in decide(kb, cases, goals=[name])], dtype=object)
     target = next((column for column in cases.targets if column.name == name), None)
-    expected = np.array(
-        [target and target.answer(v) for v in (target.values if target else found)], dtype=object
-    )
+    expected = np.array([*map(target.answer, target.values)] if target else [None] * len(cases), object)
     rules = []
     for claim in _claims(network, name, values, watch):
         value = claim.value
-        generaliser = Generaliser.of(replace(claim, patience=PATIENCE) if space.bare else claim)
+        generaliser = Generaliser.of(replace(claim, max_work=BRIEF) if space.bare else claim)
         for conjunction in covering_rules(generaliser, picks[:, found == value], limit):
             reached = covered(space, conjunction, picks)
             comment = "# " + _("covers {cases}", cases=counted(reached.sum(), "case"))
@@ -308,57 +303,36 @@ def _covering(
     return Extraction(name, rules, max(rest, key=lambda o: (found == o).sum(), default=None), False)
 
 
-def _picks(space: Space, columns: Sequence[Column], count: int) -> Indices:
-    picks = np.repeat(space.anys[:, None], count, axis=1)
-    for column in columns:
-        if column.name in space.place:
-            input, known = space.inputs[space.place[column.name]], ~np.isnan(column.values)
-            values, which = np.unique(column.values[known], return_inverse=True)
-            cells = [input.cell(a) for a in map(column.answer, values) if isinstance(a, bool | str | float)]
-            picks[space.place[column.name], known] = input.first + np.array(cells, dtype=np.intp)[which]
-    return picks
-
-
 def rule_base(kb: KnowledgeBase, extractions: Sequence[Extraction]) -> KnowledgeBase:
     """The questions and advice of `kb`, with these rules as its definitions. Required rules stay."""
     names = {extraction.name for extraction in extractions}
     rules = [rule for extraction in extractions for rule in extraction.rules]
     required = [chain for name in names for chain in kb.chains.get(name, []) if chain.is_required]
     parts = (part for chain in required if (part := _concluding(chain, names)))
-    read = {
-        name for rule in [*rules, *parts] for premise in premises_of(rule) for name in names_read(premise)
-    }
+    read = {name for rule in [*rules, *parts] for p in premises_of(rule) for name in names_read(p)}
     needed = kb.upstream(read | (_shown_in_advice(kb, names) - names))  # guards and formulas rest on more
-    statements: list[Statement] = [*kb.every(Setting), Remark()]
-    statements += _kept(kb, needed, names)
+    statements: list[Statement] = [*kb.every(Setting), Remark(), *_kept(kb, needed, names)]
     for extraction in extractions:
-        variable = kb.variables[extraction.name]
+        name, options = extraction.name, kb.variables[extraction.name].options
         statements.append(Remark())
-        if variable.name not in kb.conclusions:
-            statements.append(
-                Conclude(variable.name, options=variable.options if variable.options[1:] else ())
-            )
-        if extraction.name in needed:
-            continue  # a guard reads it, so it keeps its own definition
-        statements += extraction.statements
-        if extraction.is_complete:
-            statements.append(Remark(comment=f"# The rules for {variable.name} are complete."))
-        else:
-            statements.append(Note("incomplete", variable.name))
+        if name not in kb.conclusions:
+            statements.append(Conclude(name, options=options if options[1:] else ()))
+        if name not in needed:  # else a guard reads it, so it keeps its own definition
+            complete = Remark(comment=f"# The rules for {name} are complete.")
+            statements += [
+                *extraction.statements,
+                complete if extraction.is_complete else Note("incomplete", name),
+            ]
     for table in kb.frequencies.values():
         if table.name in names or not table.name:
-            statements += [
-                Remark(),
-                replace(table, rows=tuple(row for row in table.rows if row.name in needed)),
-            ]
+            rows = tuple(row for row in table.rows if row.name in needed)
+            statements += [Remark(), replace(table, rows=rows)]
     return assemble(statements)
 
 
 def _shown_in_advice(kb: KnowledgeBase, names: set[str]) -> set[str]:
-    notes = (
-        note for note in kb.every(Note) if note.keyword == "advice" and note.name in {*names, "", UNSURE}
-    )
-    shown = {fold(unquoted(name)) for note in notes for name in re.findall(r"\{([^{}]+)\}", note.words[0])}
+    advice = (n.words[0] for n in kb.every(Note) if n.keyword == "advice" and n.name in {*names, "", UNSURE})
+    shown = {fold(unquoted(name)) for text in advice for name in re.findall(r"\{([^{}]+)\}", text)}
     return {name for name in kb.variables if fold(name) in shown}
 
 
@@ -378,9 +352,9 @@ def _kept(kb: KnowledgeBase, needed: set[str], extracted: set[str]) -> Iterator[
     declared = needed | extracted
     for statement in kb.statements:
         match statement:
-            case (
-                Ask(name) | Neuron(name) | Score(name) | Let(name) | Note("otherwise" | "incomplete", name)
-            ) if name in needed:
+            case Ask(name) | Neuron(name) | Score(name) | Let(name) if name in needed:
+                yield statement
+            case Note("otherwise" | "incomplete", name) if name in needed:
                 yield statement
             case Conclude(name) | Note("help" | "advice" | "synonyms" | "cost" | "label", name) if (
                 name in declared
@@ -390,9 +364,7 @@ def _kept(kb: KnowledgeBase, needed: set[str], extracted: set[str]) -> Iterator[
                 yield statement
             case Goal(names) if goals := tuple(name for name in names if name in extracted):
                 yield replace(statement, names=goals)
-            case RuleChain(_, is_required) if part := _concluding(
-                statement, declared if is_required else needed
-            ):
+            case RuleChain(_, required) if part := _concluding(statement, declared if required else needed):
                 yield part
             case Rule(_, consequents) if kept := tuple(c for c in consequents if c.name in needed):
                 yield replace(statement, consequents=kept)

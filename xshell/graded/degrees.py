@@ -1,120 +1,189 @@
 """The degrees of a neural knowledge base's conclusions, under graded answers.
 
-A degree is three numbers: its lowest, its value, and its highest while some inputs are unknown.
+A degree is three numbers: its lowest, its expected value, and its highest while some inputs are unknown.
 A neuron's degree is the highest level at which the conditions that help it at least that much outweigh
 all the others. For one layer that is max-min over its minimal rules, found without listing them.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
-from functools import cached_property, reduce
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from xshell.arrays import Floats, Indices
+from xshell.arrays import Flags, Floats, Indices
 from xshell.cases.columns import Column, encode
-from xshell.knowledge.answers import Answers, Bound
+from xshell.knowledge.answers import Answers, is_answered, is_graded
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.frequencies import Distribution, interval, is_unknown
+from xshell.knowledge.frequencies import distributions, interval, is_unknown
 from xshell.knowledge.statements import (
     COMPARISONS,
     Condition,
     Kind,
     Premise,
-    Variable,
     negation,
     without_outer_not,
 )
 from xshell.neural.activations import SQUASHING
 
+Degree = tuple[float, float, float]
+Votes = tuple[tuple[Decimal, Degree], ...]  # each rule's signed strength and its degree
 Weights = dict[Condition, Floats]  # for each condition without its NOT, a weight in each sum
+Links = tuple[Indices, Floats]  # the places of some names, and a weight for each
+Leads = Callable[[Floats], Floats]  # from [..., sums] to the differences [..., leaders, sums]
+
 MAX_SUMS = 512  # past this many possible sums of strengths, neighbours are merged
+MAX_BLOCK_CELLS = 2**17  # differences of weights that are worked out at once
 TIE_BREAK = 0.01  # how far from one half an undecided neuron stands, on the side that average answers favour
 DIGITS = 12
-MAX_BLOCK_CELLS = 2**20
-CERTAIN = np.ones(3)
+CERTAIN = (1.0, 1.0, 1.0)
 
 
-@dataclass(frozen=True, eq=False)
+class Gate(NamedTuple):
+    join: Callable[[Iterable[Degree]], Degree]
+    parts: list[int]
+
+
 class Sums:
-    """A name's neurons as tables of weights by source: one sum, or one for each option of a choice."""
+    """A name's neurons as tables of weights. A lone sum gets a rival that is always zero."""
 
-    kb: KnowledgeBase
-    bias: Floats
-    weights: dict[str, Weights]
-    size: float  # of all the weights together, against which rounding is judged
-
-    @classmethod
-    def of(cls, kb: KnowledgeBase, name: str) -> "Sums":
+    def __init__(self, network: "GradedNetwork", name: str) -> None:
+        kb = network.kb
         options: tuple[str | None, ...] = kb.variables[name].options or (None,)
-        bias, size = np.zeros(len(options)), 0.0
-        weights: dict[str, Weights] = {}
-        for neuron in kb.neurons.get(name, []):
+        zeros = partial(np.zeros, max(len(options), 2))
+        weights: dict[str, Weights] = defaultdict(lambda: defaultdict(zeros))
+        self.bias, self.size = zeros(), 0.0  # the size of all weights together sets the rounding tolerance
+        for neuron in kb.neurons[name]:
             place = options.index(neuron.option)
             for term in neuron.terms:
-                weight, condition, row = float(term.weight), term.condition, bias
-                if condition:
-                    plain = replace(condition, negated=False) if condition.negated else condition
-                    row = weights.setdefault(condition.name, {}).setdefault(plain, np.zeros(len(options)))
+                weight, condition = float(term.weight), term.condition
+                row = weights[condition.name][_positive(condition)] if condition else self.bias
                 row[place] += -weight if condition and condition.negated else weight
-                size += abs(weight)
-        return cls(kb, bias, weights, size)
+                self.size += abs(weight)
+        self.readings = network.links({source: len(rows) for source, rows in weights.items()})
+        self.swings = network.links({source: _swing(kb, rows) for source, rows in weights.items()})
+        # The yes/no inputs that have no guard share one matrix, [inputs, sums].
+        asks = (kb.inputs[source] for source in weights if source in kb.inputs)
+        plain = [ask.name for ask in asks if ask.kind is Kind.YESNO and not ask.guard]
+        self.places = np.array([network.places[source] for source in plain], np.intp)
+        self.matrix = np.reshape([[*weights.pop(source).values()] for source in plain], (-1, len(self.bias)))
+        self.others = weights
 
-    @cached_property
-    def others(self) -> dict[str, Weights]:
-        """The weights on all but the yes/no inputs that have no guard."""
-        inputs = self.kb.inputs
-        return {
-            name: weights
-            for name, weights in self.weights.items()
-            if name not in inputs or inputs[name].guard or inputs[name].kind is not Kind.YESNO
+
+def _positive(condition: Condition) -> Condition:
+    return replace(condition, negated=False) if condition.negated else condition
+
+
+def _swing(kb: KnowledgeBase, weights: Weights) -> float:
+    """How far the conditions on one name could move one sum against another."""
+    limits = (kb.variables[c.name].limits if is_bare(kb, c) else (-1, 1) for c in weights)
+    rows = (row.tolist() for row in weights.values())
+    return float(sum((high - low) * (max(r) - min(r)) for (low, high), r in zip(limits, rows, strict=True)))
+
+
+def is_bare(kb: KnowledgeBase, condition: Condition) -> bool:
+    """Whether a condition stands for the value of a number."""
+    return kb.variables[condition.name].range is not None and not condition.comparison
+
+
+def grades_in(kb: KnowledgeBase, answers: Answers) -> dict[str, float]:
+    """The answers that lie between yes and no."""
+    return {name: a for name, a in answers.items() if isinstance(a, float) and is_graded(kb.inputs[name], a)}
+
+
+class GradedNetwork:
+    """A knowledge base with its names and premises numbered. Equal premises are one node."""
+
+    def __init__(self, kb: KnowledgeBase) -> None:
+        self.kb, self.averages = kb, distributions(kb, even_points=1)
+        names = sorted(kb.variables, key=lambda name: (kb.depths[name], name), reverse=True)
+        self.names, self.places = np.array(names, object), {name: place for place, name in enumerate(names)}
+        self.means = np.array([self.averages[name].mean if name in kb.inputs else 0 for name in names])
+        self.smooth = {
+            n for n in kb.neurons if kb.activation(n) != "step" and kb.variables[n].kind is Kind.YESNO
         }
+        self.nodes: list[Condition | Gate] = []
+        self.node, self.votes = cache(self._node), cache(self._votes)
+        self.probability, self._by_option = cache(self._probability), cache(self._option_probabilities)
+        self.sums = cache(lambda name: Sums(self, name))
+        self.upstream = cache(lambda *goals: frozenset(kb.upstream(goals)))
+        self.derived = cache(self._derived)
+        self.paths = cache(lambda goal: self.backpropagate(goal, self.readings))
 
-    @cached_property
-    def plain(self) -> tuple[Indices, Floats]:
-        """The places and weights (inputs, sums) of the unguarded yes/no inputs, for one matrix product."""
-        read = self.weights.keys() - self.others.keys()
-        places = {name: place for place, name in enumerate(self.kb.inputs) if name in read}
-        rows = [row for name in places for row in self.weights[name].values()]
-        return np.array([*places.values()], np.intp), np.reshape(rows, (-1, len(self.bias)))
+    def _derived(self, *goals: str) -> list[str]:
+        """The conclusions and guarded inputs that some goals rest on, each after those that it reads."""
+        names = (n for n in self.upstream(*goals) if n not in self.kb.inputs or self.kb.inputs[n].guard)
+        return sorted(names, key=self.places.__getitem__, reverse=True)
 
-    @cached_property
-    def swings(self) -> dict[str, float]:
-        """How far each name that it reads could move a sum, or one sum against another."""
-        swings = dict.fromkeys(self.weights, 0.0)
-        for name, weights in self.weights.items():
-            variable = self.kb.variables[name]
-            for condition, row in weights.items():
-                low, high = variable.limits if is_bare(variable, condition) else (-1, 1)
-                swings[name] += (high - low) * float(np.ptp(row) if len(row) > 1 else abs(row[0]))
-        return swings
+    def _node(self, premise: Premise) -> int:
+        if isinstance(premise, Condition):
+            self.nodes.append(premise)
+        else:
+            junction = without_outer_not(premise)
+            join = _product if junction.operator == "AND" else _probabilistic_or
+            self.nodes.append(Gate(join, [*map(self.node, junction.parts)]))
+        return len(self.nodes) - 1
+
+    def _votes(self, name: str) -> list[list[tuple[Decimal, int]]]:
+        """For each option, or just once, the signed strength and the node of each rule."""
+        options: tuple[str | None, ...] = self.kb.variables[name].options or (None,)
+        votes: dict[str | None, list[tuple[Decimal, int]]] = {option: [] for option in options}
+        for rule, option, strength in self.kb.votes(name):
+            votes[option].append((strength, self.node(rule.premise)))
+        return [*votes.values()]
+
+    def _probability(self, node: int) -> float:
+        """The probability that a condition on an unknown input holds, ignoring its NOT."""
+        condition = self.nodes[node]
+        assert isinstance(condition, Condition)
+        if condition.values:
+            return sum(self._by_option(condition.name)[option] for option in dict.fromkeys(condition.values))
+        values, probabilities = self.averages[condition.name]
+        truths = Column(self.kb.inputs[condition.name], values).holds(_positive(condition))
+        return float((truths + 1) @ probabilities / 2)
+
+    def _option_probabilities(self, name: str) -> dict[str, float]:
+        options, (values, probabilities) = self.kb.inputs[name].options, self.averages[name]
+        totals = np.bincount(values.astype(np.intp), probabilities, len(options))
+        return dict(zip(options, totals.tolist(), strict=True))
+
+    def links(self, weights: Mapping[str, float]) -> Links:
+        return np.array([self.places[name] for name in weights], np.intp), np.array([*weights.values()])
+
+    def readings(self, name: str) -> Links:
+        """How often a name reads each of its sources."""
+        if name in self.kb.neurons:
+            return self.sums(name).readings
+        return self.links(Counter(condition.name for condition in self.kb.conditions([name])))
+
+    @np.errstate(over="ignore")
+    def backpropagate(self, goal: str, links: Callable[[str], Links]) -> Floats:
+        """[names]: the sum, over the paths from each name to a goal, of the product of their weights."""
+        totals = np.zeros(len(self.names))
+        totals[self.places[goal]] = 1
+        for name in reversed(self.derived(goal)):
+            if total := totals.item(self.places[name]):
+                places, weights = links(name)
+                totals[places] += max(total, 1e-200) * weights  # so that no depth makes it vanish
+        return totals
 
 
-def is_bare(variable: Variable, condition: Condition) -> bool:
-    return variable.range is not None and not condition.comparison
+def _product(degrees: Iterable[Degree]) -> Degree:
+    low = value = high = 1.0
+    for degree in degrees:
+        low, value, high = low * degree[0], value * degree[1], high * degree[2]
+    return low, value, high
 
 
-def condition_values(variable: Variable, condition: Condition, values: Floats) -> Floats:
-    """What a weight on a condition multiplies at these values of an input, ignoring its NOT."""
-    return Column(variable, values).holds(
-        replace(condition, negated=False) if condition.negated else condition
-    )
+def _complement(degree: Degree) -> Degree:
+    return 1 - degree[2], 1 - degree[1], 1 - degree[0]
 
 
-def critical_values(variable: Variable, weights: Weights) -> Floats:
-    """Values of an input among which its weighted conditions reach their lowest and highest sum."""
-    if variable.options:
-        return np.arange(float(len(variable.options)))
-    cuts = np.array([float(condition.threshold) for condition in weights if condition.comparison])
-    return np.concatenate([variable.limits, cuts, np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf)])
-
-
-class GradedVote(NamedTuple):
-    strength: Decimal  # below zero, against
-    degrees: Floats  # the rule's lowest, expected and highest
+def _probabilistic_or(degrees: Iterable[Degree]) -> Degree:
+    return _complement(_product(map(_complement, degrees)))
 
 
 class Tally(NamedTuple):
@@ -124,294 +193,308 @@ class Tally(NamedTuple):
     probabilities: Floats
 
     @classmethod
-    def of(cls, votes: Sequence[GradedVote], end: int) -> "Tally":
+    def of(cls, votes: Votes, end: int) -> "Tally":
         """The distribution of the sum at its lowest (`end` 0), as expected (1) or at its highest (2)."""
         probabilities = {Decimal(0): 1.0}
         for strength, degrees in votes:
-            if degree := float(degrees[end if strength > 0 else 2 - end]):
+            if degree := degrees[end if strength > 0 else 2 - end]:
                 spread: dict[Decimal, float] = defaultdict(float)
                 for total, probability in probabilities.items():
                     spread[total + strength] += probability * degree
                     if degree < 1:
                         spread[total] += probability * (1 - degree)
                 probabilities = spread if len(spread) <= MAX_SUMS else _merged(spread)
-        sums = sorted(probabilities)
-        return cls(np.array(sums, float), np.array([probabilities[total] for total in sums]))
+        return cls(*np.array(sorted(probabilities.items()), float).T)
 
-    def below(self, sums: Floats) -> Floats:
-        return np.asarray(np.concatenate([[0], self.probabilities.cumsum()])[self.sums.searchsorted(sums)])
+    def log_below(self, sums: Floats) -> Floats:
+        """The log probability of lying below each of some sums. It is finite, so it can be subtracted."""
+        below = np.append(0, self.probabilities.cumsum())[self.sums.searchsorted(sums)]
+        return np.asarray(np.log(below + 1e-30))
 
 
 def _merged(probabilities: dict[Decimal, float]) -> dict[Decimal, float]:
     """The distribution with neighbouring sums merged in pairs, never across zero."""
-    merged: dict[Decimal, float] = {}
-    for side in ([t for t in probabilities if t <= 0], [t for t in probabilities if t > 0]):
-        side.sort()
-        merged |= {
-            side[at]: sum(map(probabilities.__getitem__, side[at : at + 2])) for at in range(0, len(side), 2)
-        }
-    return merged
+    sides = sorted(t for t in probabilities if t <= 0), sorted(t for t in probabilities if t > 0)
+    pairs = (side[at : at + 2] for side in sides for at in range(0, len(side), 2))
+    return {pair[0]: sum(probabilities[total] for total in pair) for pair in pairs}
 
 
-def winning(votes: Sequence[Sequence[GradedVote]], default: int | None) -> Floats:
-    """(options, 3): the probability that each option's sum is strictly the largest. A lone sum must beat 0.
+def winning(votes: Sequence[Votes], default: int | None) -> list[Degree]:
+    """The probability that each option's sum is strictly the largest. A lone sum must beat zero.
 
     A rule's degree is read as an independent probability of firing. For rules that all count for a
     conclusion, that is their probabilistic OR.
     """
-    if len(votes) == 1 and default is None and all(vote.strength > 0 for vote in votes[0]):
-        return np.asarray(1 - (1 - np.reshape([vote.degrees for vote in votes[0]], (-1, 3))).prod(axis=0))[
-            None
-        ]
-    contenders = votes if len(votes) > 1 else [*votes, ()]
-    tallies = [[Tally.of(own, end) for own in contenders] for end in range(3)]
-    degrees = np.array([_leads(tallies[end], tallies[2 - end]) for end in range(3)]).T[: len(votes)]
+    if len(votes) == 1 and default is None and all(strength > 0 for strength, _ in votes[0]):
+        return [_rounded(_probabilistic_or([degree for _, degree in votes[0]]))]
+    counts = Counter(votes if len(votes) > 1 else [*votes, ()])  # options with equal votes are taken together
+    tallies = [[Tally.of(own, end) for own in counts] for end in range(3)]
+    leads = (_leading(tallies[end], tallies[2 - end], counts.values()) for end in range(3))
+    by_votes = dict(zip(counts, map(_rounded, zip(*leads, strict=True)), strict=True))
+    degrees = [by_votes[own] for own in votes]
     if default is not None:
-        degrees[default] += np.prod([1 - vote.degrees[::-1] for own in votes for vote in own], axis=0)
-    return np.asarray(np.minimum(degrees, 1))
+        none_fires = _product(_complement(degree) for own in votes for _, degree in own)
+        degrees[default] = _rounded(np.add(degrees[default], none_fires).clip(max=1).tolist())
+    return degrees
 
 
-def _leads(tallies: list[Tally], rivals: list[Tally]) -> list[float]:
-    """For each tally, the probability that its sum exceeds that of every rival at another place."""
+def _leading(tallies: list[Tally], rivals: list[Tally], counts: Iterable[int]) -> Iterator[float]:
+    """For each tally, the probability that its sum exceeds those of all the rivals but its own."""
     sums = np.unique(np.concatenate([tally.sums for tally in tallies]))
-    # One product over all rivals, with its zeros counted apart so that any one rival can be divided out.
-    product, zeros = np.ones(len(sums)), np.zeros(len(sums), int)
-    for rival in rivals:
-        below = rival.below(sums)
-        product *= below + (below == 0)
-        zeros += below == 0
-    leads = []
-    for tally, rival in zip(tallies, rivals, strict=True):
-        at, own = sums.searchsorted(tally.sums), rival.below(tally.sums)
-        leads.append(tally.probabilities @ (product[at] / (own + (own == 0)) * (zeros[at] == (own == 0))))
-    return leads
+    total = np.asarray(sum(n * rival.log_below(sums) for n, rival in zip(counts, rivals, strict=True)))
+    for (own, probabilities), rival in zip(tallies, rivals, strict=True):
+        yield float(probabilities @ np.exp(total[sums.searchsorted(own)] - rival.log_below(own)))
 
 
-def _contrasts(count: int) -> Iterator[Floats]:
-    """Blocks of (sums, mixes): each sum less each other one, in order. A lone sum is taken as it is."""
-    options = np.eye(count)
-    if count == 1:
-        yield options
-        return
-    step = max(MAX_BLOCK_CELLS // count**2, 1)
-    for block in (range(count)[start : start + step] for start in range(0, count, step)):
-        yield np.concatenate([options[place] - np.delete(options, place, 0) for place in block]).T
+def _rounded(degree: Sequence[float]) -> Degree:
+    return round(degree[0], DIGITS), round(degree[1], DIGITS), round(degree[2], DIGITS)
 
 
-class Degrees:
-    """The degrees and numbers of `names`, which come in order of depth and include all that they rest on."""
+class GradedInference(dict[int, Degree]):
+    """The degrees and numbers of some goals and all that they rest on. It maps each node to its degree."""
 
     @np.errstate(over="ignore")
-    def __init__(
-        self,
-        kb: KnowledgeBase,
-        sums: Callable[[str], Sums],
-        averages: Mapping[str, Distribution],
-        answers: Answers,
-        names: Iterable[str],
-    ) -> None:
-        self.kb, self._sums, self._averages, self.answers = kb, sums, averages, answers
-        self.guards: dict[str, Floats] = {}
+    def __init__(self, network: GradedNetwork, answers: Answers, goals: Iterable[str]) -> None:
+        self.network, self.kb, self.answers = network, network.kb, answers
+        self.guards: dict[str, Degree] = {}
         self.numbers: dict[str, Floats] = {}  # of number conclusions and tanh or sigmoid neurons
-        self.truths: dict[str, Floats] = {}  # (options or 1, 3)
-        self._levels = {1.0}  # every degree so far, and its complement
+        self.truths: dict[str, list[Degree]] = {}  # for each option, or just one
+        self.grades = grades_in(self.kb, answers)
+        self._levels = {1.0, *((1 + grade) / 2 for grade in self.grades.values())}  # every degree so far
         self._smooth_bounds: dict[str, tuple[Floats, Floats]] = {}
-        self._held: dict[Condition | int, tuple[Floats, Premise]] = {}
-        self._by_option: dict[str, dict[str, float]] = {}
-        self._answers = np.array([encode(kb.variables[name], answers.get(name)) for name in kb.inputs])
-        self._means = np.array([averages[name].mean for name in kb.inputs])
-        for name in names:
-            self._evaluate(name)
-
-    def _evaluate(self, name: str) -> None:
-        kb, variable = self.kb, self.kb.variables[name]
-        if ask := kb.inputs.get(name):
-            self.guards[name] = self.holds(ask.guard) if ask.guard else CERTAIN
-            self._add_levels(self.guards[name])
-            if ask.kind is Kind.YESNO and self.answers.get(name) is not None:
-                self._add_levels(self._membership(Condition(name)))
-            return
-        if variable.range or self.is_smooth(name):
-            self.numbers[name] = self._number(name)
-        if not variable.range:
-            self.truths[name] = (
-                self._from_neurons(name) if name in kb.neurons else self._from_rules(name)
-            ).round(DIGITS)
-            self._add_levels(self.truths[name])
-
-    def _add_levels(self, degrees: Floats) -> None:
-        if degrees is CERTAIN:
-            return
-        if new := set(np.append(degrees, 1 - degrees).round(DIGITS).tolist()) - self._levels - {0}:
-            self._levels |= new
-            self._smooth_bounds.clear()
-
-    def is_smooth(self, name: str) -> bool:
-        return self.kb.activation(name) != "step" and self.kb.variables[name].kind is Kind.YESNO
-
-    def holds(self, premise: Premise) -> Floats:
-        # Hashing a junction would cost as much as computing it. It is stored so that its id stays taken.
-        key = premise if isinstance(premise, Condition) else id(premise)
-        if (held := self._held.get(key)) is None:
-            held = self._held[key] = self._holds(premise), premise
-        return held[0]
-
-    def _holds(self, premise: Premise) -> Floats:
-        """A premise's degree. AND is the product, and OR is probabilistic."""
-        if isinstance(premise, Condition):
-            degrees = self._membership(premise)
-            guard = self.guards.get(premise.name, CERTAIN)
-            return np.asarray(np.minimum(guard, 1 - degrees[::-1] if premise.negated else degrees))
-        junction = without_outer_not(premise)
-        parts = map(self.holds, junction.parts)
-        if junction.operator == "AND":
-            return reduce(np.multiply, parts, CERTAIN)
-        return 1 - reduce(np.multiply, (1 - part for part in parts), CERTAIN)
-
-    def unsettled(self, premise: Premise) -> Iterator[Condition]:
-        """The conditions through which unknown inputs can still move a premise."""
-        low, _, high = self.holds(premise).tolist()
-        if low < high:
-            if isinstance(premise, Condition):
-                yield premise
-            else:
-                yield from (c for part in without_outer_not(premise).parts for c in self.unsettled(part))
-
-    def _membership(self, condition: Condition) -> Floats:
-        name, variable = condition.name, self.kb.variables[condition.name]
-        if name in self.kb.inputs:
-            if (answer := self.answers.get(name)) is None:
-                return np.array([0, self._probability(condition), 1])
-            number = encode(self.kb.variables[name], answer)
-            if isinstance(answer, Bound):
-                ends = (
-                    condition_values(variable, condition, np.array([*interval(variable, answer), number])) > 0
-                )
-                return np.array([ends.min(), ends[2], ends.max()], float)
-            return np.asarray((condition_values(variable, condition, CERTAIN * number) + 1) / 2)
-        if condition.comparison:
-            numbers = np.array([float(f"{n:.{DIGITS}g}") for n in self.numbers[name]])  # 0.1 + 0.2 is 0.3
-            truths = COMPARISONS[condition.comparison](numbers, float(condition.threshold))
-            return np.array([truths.min(), truths[1], truths.max()], float)
-        options = self.truths[name][[variable.options.index(value) for value in condition.values] or [0]]
-        return np.asarray(options.max(axis=0) if name in self.kb.neurons else options.sum(axis=0).clip(max=1))
-
-    def _probability(self, condition: Condition) -> float:
-        """The probability that a condition on an unknown input holds, ignoring its NOT."""
-        variable, (values, probabilities) = self.kb.inputs[condition.name], self._averages[condition.name]
-        if not variable.options:
-            return float((condition_values(variable, condition, values) + 1) @ probabilities / 2)
-        if variable.name not in self._by_option:
-            options = (variable.options[place] for place in values.astype(int).tolist())
-            self._by_option[variable.name] = dict(zip(options, probabilities.tolist(), strict=True))
-        return sum(
-            self._by_option[variable.name].get(option, 0) for option in dict.fromkeys(condition.values)
-        )
-
-    def fired(self, name: str) -> Floats:
-        """(options or 1): a name's degrees with each rule at its lowest degree."""
-        return self._from_rules(name, [0, 0, 0])[:, 1].round(DIGITS)
-
-    def _from_rules(self, name: str, ends: list[int] | slice = slice(None)) -> Floats:
-        options, default = self.kb.variables[name].options, self.kb.default(name)
-        votes: dict[str | None, list[GradedVote]] = {option: [] for option in options or [None]}
-        for rule, option, strength in self.kb.votes(name):
-            votes[option].append(GradedVote(strength, self.holds(rule.premise)[ends]))
-        return winning(list(votes.values()), options.index(default) if default else None)
-
-    def _from_neurons(self, name: str) -> Floats:
-        """(options or 1, 3): the highest level at which each option's sum leads every rival's."""
-        sums, levels = self._sums(name), np.array(sorted(self._levels))
-        for other in self.numbers:  # in the order of depth, so that no chain is followed by recursion
-            if other not in self._smooth_bounds and other != name and self.is_smooth(other):
-                reach = self._reach(other, np.array([[1.0, -1.0]]), levels)
-                activation = SQUASHING[self.kb.activation(other)]
-                self._smooth_bounds[other] = activation(reach[:, :, :1]), activation(-reach[:, :, 1:])
-        leads = (self._reach(name, mix, levels) > 1e-13 * sums.size for mix in _contrasts(len(sums.bias)))
-        rivals = max(len(sums.bias) - 1, 1)
-        is_ahead = np.concatenate([own.reshape(3, len(levels), -1, rivals).all(axis=3) for own in leads], 2)
-        low, average, high = (is_ahead * levels[:, None]).max(axis=1)
-        return np.stack([low, average.clip(0.5 - TIE_BREAK, 0.5 + TIE_BREAK).clip(low, high), high], axis=1)
-
-    def _reach(self, name: str, mix: Floats, levels: Floats) -> Floats:
-        """(3, levels, mixes): mixes of a name's sums. A condition helps if it reaches the level."""
-        sums = self._sums(name)
-        answers, factors, unknown = self._plain(sums, mix)
-        total = np.zeros((3, len(levels), mix.shape[1])) + sums.bias @ mix + unknown[:, None]
-        for side in (1, -1):
-            helps = ((1 + side * answers) / 2).round(DIGITS) >= levels[:, None]
-            total += np.where(helps, 1, -1) @ np.maximum(side * factors, 0)
-        for source, weights in sums.others.items():
-            if self.is_smooth(source):
-                factors, (highest, lowest) = weights[Condition(source)] @ mix, self._smooth_bounds[source]
-                total += factors * np.where(factors > 0, highest, lowest)
+        self._sources: dict[tuple[str, bool], Links] = {}
+        for name in network.derived(*goals):
+            variable = self.kb.variables[name]
+            if (ask := self.kb.inputs.get(name)) and ask.guard:
+                self.guards[name] = self.holds(ask.guard)
+                self._levels.update(self.guards[name])
                 continue
-            for amounts, degrees in self._parts(source, weights, mix):
-                helps = np.where(amounts > 0, degrees[:, None], 1 - degrees[::-1, None]).round(DIGITS)
-                total += amounts[:, None] * ((helps[:, None] >= levels[:, None]) == (amounts[:, None] > 0))
-        return np.asarray(total)
+            if variable.range or name in network.smooth:
+                self.numbers[name] = self._number(name)
+            if not variable.range:
+                self.truths[name] = self._by_neurons(name) if name in self.kb.neurons else self.by_rules(name)
+                self._levels.update(*self.truths[name])
+
+    def holds(self, premise: Premise) -> Degree:
+        return self[self.network.node(premise)]
+
+    def __missing__(self, node: int) -> Degree:
+        premise = self.network.nodes[node]
+        if isinstance(premise, Gate):
+            degree = premise.join(map(self.__getitem__, premise.parts))
+        else:
+            degree = self._membership(premise, node)
+            degree = _complement(degree) if premise.negated else degree
+            if guard := self.guards.get(premise.name):
+                degree = tuple(np.minimum(guard, degree).tolist())
+        self[node] = degree
+        return degree
+
+    def _membership(self, condition: Condition, node: int) -> Degree:
+        """A condition's degree, ignoring its NOT and its guard."""
+        name, variable = condition.name, self.kb.variables[condition.name]
+        if truths := self.truths.get(name):
+            if not condition.values:
+                return truths[0]
+            options = np.array([truths[variable.options.index(value)] for value in condition.values])
+            either = options.max(axis=0) if name in self.kb.neurons else options.sum(axis=0).clip(max=1)
+            return tuple(either.tolist())
+        if name in self.numbers:
+            return _compared(
+                condition, *(float(f"{n:.{DIGITS}g}") for n in self.numbers[name])
+            )  # as on paper
+        if (answer := self.answers.get(name)) is None:
+            return 0.0, self.network.probability(node), 1.0
+        if condition.comparison:
+            low, high = interval(variable, answer)
+            return _compared(condition, low, encode(variable, answer), high)
+        degree = float(answer in condition.values) if condition.values else (1 + encode(variable, answer)) / 2
+        return degree, degree, degree
+
+    def by_rules(self, name: str, fired_only: bool = False) -> list[Degree]:
+        """The degrees that a name's rules give. With `fired_only`, each rule is at its lowest degree."""
+        degree = (lambda node: (self[node][0],) * 3) if fired_only else self.__getitem__
+        votes = [tuple([(strength, degree(n)) for strength, n in own]) for own in self.network.votes(name)]
+        default = self.kb.default(name)
+        return winning(votes, self.kb.variables[name].options.index(default) if default else None)
+
+    @cached_property
+    def _encoded(self) -> Floats:
+        """[names]: each answer as a number, and NaN for the rest."""
+        return np.array([encode(self.kb.variables[n], self.answers.get(n)) for n in self.network.places])
+
+    def _by_neurons(self, name: str) -> list[Degree]:
+        """The highest level at which each option's sum leads every rival's."""
+        sums, count = self.network.sums(name), len(self.kb.variables[name].options) or 1
+        levels = np.unique(np.round([*self._levels, *(1 - level for level in self._levels)], DIGITS))[1:]
+        self._bound_smooth_units(levels, name)
+        step = max(MAX_BLOCK_CELLS // (count * (count + len(sums.places))), 1)
+        blocks = (slice(start, min(start + step, count)) for start in range(0, count, step))
+        wins = ((self._leads(name, block, levels) > 1e-13 * sums.size).sum(axis=3) for block in blocks)
+        is_ahead = np.concatenate([*wins], axis=2) == len(sums.bias) - 1
+        low, average, high = (is_ahead * levels[:, None]).max(axis=1)
+        average = average.clip(0.5 - TIE_BREAK, 0.5 + TIE_BREAK).clip(low, high)
+        return list(zip(low.tolist(), average.tolist(), high.tolist(), strict=True))
+
+    def _bound_smooth_units(self, levels: Floats, reader: str) -> None:
+        """Work out the outputs of the tanh and sigmoid units at each level: for a verdict, and against it."""
+        for name in self.numbers:  # in the order of depth, so that no chain is followed by recursion
+            bounds = self._smooth_bounds.get(name)
+            if (
+                name in self.network.smooth
+                and name != reader
+                and not (bounds and bounds[0].size == 3 * len(levels))
+            ):
+                leads, squash = self._leads(name, slice(2), levels), SQUASHING[self.kb.activation(name)]
+                self._smooth_bounds[name] = squash(leads[..., 0, 1]), squash(-leads[..., 1, 0])
 
     def _number(self, name: str) -> Floats:
         """A number neuron's output. A graded answer enters the sum as its own value."""
-        sums, ends = self._sums(name), self.kb.variables[name].range
-        answers, factors, unknown = self._plain(sums, np.ones((1, 1)))
-        total = sums.bias + answers @ factors + unknown[:, 0]
+        variable, activation = self.kb.variables[name], self.kb.activation(name)
+        total = self._leads(name, slice(1), None)[:, 0, 0, 1] if name in self.kb.neurons else np.zeros(3)
+        low, high = variable.limits if variable.range and activation == "sigmoid" else (0, 1)
+        return low + (high - low) * SQUASHING.get(activation, np.asarray)(total)
+
+    def _leads(self, name: str, leaders: slice, levels: Floats | None) -> Floats:
+        """[3, levels, leaders, sums]: how far some sums lead each sum. See `_counted` for the levels."""
+
+        def leads(rows: Floats) -> Floats:
+            return np.asarray(rows[..., leaders, None] - rows[..., None, :])
+
+        sums = self.network.sums(name)
+        total = leads(sums.bias) + self._plain_terms(sums, leads, levels)
         for source, weights in sums.others.items():
-            for amounts, degrees in self._parts(source, weights, np.ones((1, 1))):
-                total += amounts[:, 0] * np.where(amounts[:, 0] > 0, degrees, degrees[::-1])
-        activation = self.kb.activation(name)
-        output: Floats = SQUASHING[activation](total) if activation in SQUASHING else total
-        low, high = (
-            self.kb.variables[name].limits if ends and self.kb.activation(name) == "sigmoid" else (0, 1)
-        )
-        return low + (high - low) * output
+            total += sum(self._terms(source, weights, leads, levels))
+        return np.asarray(total)
 
-    def _plain(self, sums: Sums, mix: Floats) -> tuple[Floats, Floats, Floats]:
-        """Of the plain yes/no inputs: the answers given, their factors, and what the rest add (3, mixes)."""
-        places, weights = sums.plain
-        answers, factors = self._answers[places], weights @ mix
-        is_blank = np.isnan(answers)
-        most, mean = (
-            abs(factors[is_blank]).sum(axis=0),
-            self._means[places[is_blank]] @ factors[is_blank],
-        )
-        return answers[~is_blank], factors[~is_blank], np.array([-most, mean, most])
+    def _plain_terms(self, sums: Sums, leads: Leads, levels: Floats | None) -> Floats:
+        """What the yes/no inputs with no guard add. One that counts both ways, or neither, adds ±|weight|."""
+        grades = self._encoded[sums.places]
+        is_blank = np.isnan(grades)
+        yes, no = (_counted((1 + side * np.where(is_blank, 0, grades)) / 2, levels).T for side in (1, -1))
+        factors = np.vstack([(yes + no - 1) * ~is_blank, is_blank])
+        sizes = np.tensordot(factors, np.abs(leads(sums.matrix)), 1)
+        mean = leads(self.network.means[sums.places] * is_blank @ sums.matrix)
+        unknown = np.array([-sizes[-1], mean, sizes[-1]])
+        return np.asarray(leads((yes - no) @ sums.matrix) + sizes[:-1] + unknown[:, None])
 
-    def _added(self, source: str, weights: Weights, mix: Floats) -> Floats:
-        """(3, mixes): what an input adds where its guard holds. Only an unknown number keeps to its range."""
+    def _terms(self, source: str, weights: Weights, leads: Leads, levels: Floats | None) -> Iterator[Floats]:
+        """What any other name adds."""
+        if source in self.kb.inputs and source not in self.grades:
+            amounts = self._amounts(source, weights, leads)
+            yield _gated(amounts, self.guards[source], levels) if source in self.guards else amounts
+            return
+        for condition, row in weights.items():
+            if source in self.network.smooth and levels is not None:
+                yield _by_sign(leads(row), *self._smooth_bounds[source])
+            elif source in self.network.smooth or is_bare(self.kb, condition):
+                yield _by_sign(leads(row), self.numbers[source][:, None], self.numbers[source][::-1, None])
+            else:
+                yield _gated(leads(row), self.holds(condition), levels)
+                yield _gated(-leads(row), self.holds(negation(condition)), levels)
+
+    def _amounts(self, source: str, weights: Weights, leads: Leads) -> Floats:
+        """What an input adds where its guard holds. Only an unknown number keeps to its range."""
         variable, answer = self.kb.variables[source], self.answers.get(source)
         ends = interval(variable, answer) if is_unknown(answer) else (-np.inf, np.inf)
 
         def added(points: Floats) -> Floats:
-            values = [
-                condition_values(variable, c, points.clip(*ends) if is_bare(variable, c) else points)
-                for c in weights
-            ]
-            return np.asarray(np.array(values).T @ np.array(list(weights.values())) @ mix)
+            free, kept = Column(variable, points), Column(variable, points.clip(*ends))
+            values = [(kept if is_bare(self.kb, c) else free).holds(c) for c in weights]
+            return np.asarray(np.transpose(values) @ np.array([*weights.values()]))
 
-        given = added(CERTAIN * encode(self.kb.variables[source], answer)) if answer is not None else None
-        if given is not None and not is_unknown(answer):
-            return given
-        critical, (points, probabilities) = (
-            np.append(critical_values(variable, weights), ends),
-            self._averages[source],
-        )
-        extremes = added(critical if given is None else critical.clip(*ends))
-        return np.array(
-            [extremes.min(0), probabilities @ added(points) if given is None else given[1], extremes.max(0)]
-        )
+        if answer is None:
+            points, probabilities = self.network.averages[source]
+            expected = leads(probabilities @ added(points))
+        else:
+            expected = leads(added(np.array([encode(variable, answer)]))[0])
+        if not is_unknown(answer):
+            return expected
+        cuts = [float(condition.threshold) for condition in weights if condition.comparison]
+        near = np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf)
+        points = np.concatenate([range(len(variable.options)), variable.limits, ends, cuts, *near])
+        extremes = leads(added(points if answer is None else points.clip(*ends)))
+        return np.array([extremes.min(axis=0), expected, extremes.max(axis=0)])[:, None]
 
-    def _parts(self, source: str, weights: Weights, mix: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """What one name adds to the mixes: amounts (3, mixes), each with the degree to which it applies."""
-        variable, answer = self.kb.variables[source], self.answers.get(source)
-        if source in self.kb.inputs and not (variable.kind is Kind.YESNO and isinstance(answer, float)):
-            yield self._added(source, weights, mix), self.guards[source]
-            return
-        for condition, row in weights.items():
-            factors = row @ mix
-            if is_bare(variable, condition) or self.is_smooth(source):
-                number = self.numbers[source][:, None]
-                yield factors * np.where(factors > 0, number, number[::-1]), CERTAIN
+    @cached_property
+    def known(self) -> set[str]:
+        return {name for name, answer in self.answers.items() if answer is not None}
+
+    @cached_property
+    def is_unknown(self) -> Flags:
+        """[names]: the inputs that are not known exactly, and may apply."""
+        return self._inputs_where(lambda name, guard: guard[2] > 0 and is_unknown(self.answers.get(name)))
+
+    @cached_property
+    def is_askable(self) -> Flags:
+        return self._inputs_where(lambda name, guard: guard[0] > 0 and not is_answered(self.answers, name))
+
+    def _inputs_where(self, test: Callable[[str, Degree], bool]) -> Flags:
+        inputs = self.kb.inputs
+        return np.array([n in inputs and test(n, self.guards.get(n, CERTAIN)) for n in self.network.places])
+
+    def influence(self, goal: str) -> Floats:
+        """[names]: each unknown input's share in what can still move a goal."""
+
+        def sources(name: str) -> Links:
+            key = name, name in self.numbers and not (name == goal and name in self.truths)
+            if key not in self._sources:
+                places, swings = self._swings(*key)
+                self._sources[key] = places, swings / (sum(swings.tolist()) or 1)
+            return self._sources[key]
+
+        return self.network.backpropagate(goal, sources) * self.is_unknown
+
+    def _swings(self, name: str, as_number: bool) -> Links:
+        """How far each source can still move a guard, a degree or a number."""
+        swings: dict[str, float] = defaultdict(float)
+        ends = [self.numbers[name]] if as_number else self.truths.get(name) or [self.guards[name]]
+        if all(low == high for low, _, high in ends):
+            return self.network.links(swings)
+        if name in self.kb.neurons:
+            return self.network.sums(name).swings
+        if name in self.guards:
+            return self.network.readings(name)
+        for _, node in (vote for own in self.network.votes(name) for vote in own):
+            self._add_swing(node, self[node][2] - self[node][0], swings)
+        return self.network.links(swings)
+
+    def _add_swing(self, node: int, swing: float, swings: dict[str, float]) -> None:
+        """Credit a swing to each condition through which unknown inputs can still move a node."""
+        low, _, high = self[node]
+        if low < high:
+            if isinstance(premise := self.network.nodes[node], Gate):
+                for part in premise.parts:
+                    self._add_swing(part, swing, swings)
             else:
-                yield CERTAIN[:, None] * factors, self.holds(condition)
-                yield CERTAIN[:, None] * -factors, self.holds(negation(condition))
+                swings[premise.name] += swing
+
+
+def _compared(condition: Condition, *numbers: float) -> Degree:
+    """A comparison's degree, from a number's lowest, expected and highest value."""
+    compare, threshold = COMPARISONS[condition.comparison], float(condition.threshold)
+    low, value, high = [float(compare(number, threshold)) for number in numbers]
+    return min(low, value, high), value, max(low, value, high)
+
+
+def _counted(degrees: Floats, levels: Floats | None) -> Floats:
+    """[degrees, levels]: 1 where a degree reaches a level, else 0. With no levels, the degree itself."""
+    return degrees[:, None] if levels is None else 1.0 * (degrees.round(DIGITS)[:, None] >= levels)
+
+
+def _gated(amounts: Floats, degree: Degree, levels: Floats | None) -> Floats:
+    """Amounts that apply to a degree: a gain where it counts, and a loss unless its complement does."""
+    return _by_sign(
+        amounts, _counted(np.array(degree), levels), 1 - _counted(np.array(_complement(degree)), levels)
+    )
+
+
+def _by_sign(amounts: Floats, for_gains: Floats, for_losses: Floats) -> Floats:
+    """[3, levels, leaders, sums]: each amount times one of two factors [3, levels]."""
+    return amounts * np.where(amounts > 0, for_gains[..., None, None], for_losses[..., None, None])
+
+
+def Degrees(
+    kb: KnowledgeBase, _sums: object, _averages: object, answers: Answers, names: Iterable[str]
+) -> GradedInference:
+    return GradedInference(GradedNetwork(kb), answers, names)

@@ -69,9 +69,7 @@ class _Cells(dict[str, Sequence[Answer]]):
     def __init__(self, engine: Assessor, cases: Cases) -> None:
         self.cases, self.likeness = cases, lru_cache(MAX_CACHED)(engine.likeness)
         self.columns = {column.name: column for column in cases.inputs}
-        self.outliers: dict[
-            int, list[str]
-        ] = {}  # by case, the numbers that are out of range, or only bounded
+        self.outliers: dict[int, list[str]] = {}  # by case, the numbers out of range, or only bounded
         for column in cases.inputs:
             low, high = map(float, column.variable.range or (-math.inf, math.inf))
             outside = np.flatnonzero((column.values < low) | (column.values > high))

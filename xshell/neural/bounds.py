@@ -20,7 +20,7 @@ from xshell.arrays import Flags, Floats, Indices
 from xshell.errors import XshellError
 from xshell.neural.compile import Sum, check_weight_count, combined, exactly, runs_of
 from xshell.neural.input_space import ONE, Space
-from xshell.neural.sparse import Runs, SparseMatrix
+from xshell.neural.sparse import Runs, SparseMatrix, ranges
 from xshell.text import decimal
 
 ROUNDING = 2.0**-50  # generously, the relative error of one operation on floats
@@ -45,15 +45,16 @@ class Block(ABC):
     allowed: Flags  # [rows]: the cells that "any" stands for
 
     @staticmethod
-    def of(space: Space, sums: Sequence[Sum], is_graded: Flags) -> "Block":
-        """The block, dense or sparse. `is_graded` marks the signals that take other values than 0 and 1."""
-        columns = _columns(space, sums)
-        long = [
-            space.inputs[space.owners[first]] for first in space.long_signals.intersection(columns.tolist())
-        ]
-        rows, starts, stops, decimals = _entries(space, sums, bool(long))
-        scale, scaled = _scaled(set(decimals), bool(is_graded[columns].any()))
+    def of(space: Space, sums: Sequence[Sum], graded: set[int], signals: int) -> "Block":
+        """The block, dense or sparse. The `graded` signals take other values than 0 and 1."""
+        read = np.fromiter(set().union(*sums), np.intp)
+        places = sorted(set(space.owners[read[(read > ONE) & (read < space.rows)]].tolist()))
+        is_long = any(space.inputs[place].is_long for place in places)
+        rows, starts, stops, decimals = _entries(space, sums, is_long)
+        scale, scaled = _scaled(set(decimals), not graded.isdisjoint(read.tolist()))
         runs = Runs(rows, starts, stops, np.fromiter(map(scaled.__getitem__, decimals), float))
+        cells = ranges(space.firsts[places], space.anys[places] + 1)
+        columns = np.sort(np.append(cells, read[(read == ONE) | (read >= space.rows)]))
         bare = columns[(columns >= space.rows) & (columns < space.signals)]
         common = (
             space,
@@ -63,15 +64,13 @@ class Block(ABC):
             sums.__getitem__,
             space.is_cell,
         )
-        width = len(columns) + sum(input.size for input in long)
-        if len(sums) * width > MAX_ZEROS_PER_WEIGHT * len(rows) + (0 if long else MAX_ZEROS):
+        if len(sums) * len(columns) > MAX_ZEROS_PER_WEIGHT * len(rows) + (0 if is_long else MAX_ZEROS):
             return SparseBlock(*common, runs.where(np.lexsort((starts, rows))), len(sums))
-        if long:
-            rest = (input.first + 1 + np.arange(input.size) for input in long)
-            columns, runs = np.sort(np.concatenate([columns, *rest])), runs.expanded()
-        weights = np.zeros((len(sums), width))
-        weights[runs.rows, np.searchsorted(columns, runs.starts)] = runs.weights
-        return DenseBlock(*common, columns, weights, len(is_graded))
+        weights, lengths = np.zeros((len(sums), len(columns))), stops - starts
+        weights[rows.repeat(lengths), columns.searchsorted(ranges(starts, stops))] = runs.weights.repeat(
+            lengths
+        )
+        return DenseBlock(*common, columns, weights, signals)
 
     @abstractmethod
     def __len__(self) -> int:
@@ -133,13 +132,10 @@ class Block(ABC):
         for place, pairs in choices.items():
             first, anywhere = self.space.firsts[place], self.space.anys[place]
             has_gap = sum(count for _, count in pairs) < self.allowed[first:anywhere].sum()
-            terms.append(
-                ([weight for weight, _ in pairs] + ([Decimal(0)] if has_gap else []), z[:, anywhere])
-            )
+            weights = [weight for weight, _ in pairs]
+            terms.append(([*weights, Decimal(0)] if has_gap else weights, z[:, anywhere]))
         with exactly():
-            bound = sum(
-                extreme(w * decimal(end) for w in ws for end in ends) for ws, ends in terms if ends.any()
-            )
+            bound = sum(extreme(w * decimal(e) for w in ws for e in ends) for ws, ends in terms if ends.any())
         return math.copysign(max(abs(float(bound)), math.ulp(0)), bound) if bound else 0.0
 
     def average(self, signals: Floats) -> Floats:
@@ -150,22 +146,10 @@ class Block(ABC):
     def _swings_of(self, signals: Indices, lows: Floats, highs: Floats) -> Floats:
         """How far signals can move their sums, given their lowest and highest weights."""
         # An input whose cells all weigh the same still matters a little, through its guard.
-        part = np.where(self._is_any(signals), 1e-9 * ~self._is_point(signals), 1)
-        return np.asarray(highs - lows + part * np.abs(lows))
-
-    def _can_vary(self, signals: Indices) -> Flags:
-        return self._is_any(signals) | ~self._is_point(signals)
-
-    def _is_any(self, signals: Indices) -> Flags:
-        is_any: Flags = (signals > ONE) & (signals < self.space.rows)
-        is_any[is_any] = ~self.space.is_cell[signals[is_any]]
-        return is_any
-
-    def _is_point(self, signals: Indices) -> Flags:
-        """Whose two bounds always agree, so that either will do: those of cells with no guard."""
-        is_point: Flags = signals < self.space.rows
-        is_point[is_point] = ~self.space.is_guarded[signals[is_point]]
-        return is_point
+        part = np.where(self.space.is_any.take(signals, mode="clip"), 1e-9, 1)
+        return np.asarray(
+            highs - lows + part * ~self.space.is_point.take(signals, mode="clip") * np.abs(lows)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,16 +198,13 @@ class DenseBlock(Block):
         for count in set(counts.tolist()):  # inputs with equally many cells are taken together
             alike = counts == count
             choices = self.weights.take(cells[stops[alike] - 1 - np.arange(count)[:, None]], axis=1)
-            extremes[0][:, anys[alike]], extremes[1][:, anys[alike]] = (
-                choices.min(axis=1),
-                choices.max(axis=1),
-            )
+            extremes[:, :, anys[alike]] = choices.min(axis=1), choices.max(axis=1)
         return extremes
 
     @cached_property
     def _sides(self) -> list[tuple[Indices, Floats]]:
         """For the lower and the upper bound: the rows that it reads of the flattened z, and their weights."""
-        is_point, sides = self._is_point(self.columns), []
+        is_point, sides = self.space.is_point.take(self.columns, mode="clip"), []
         for side, weights in enumerate(self._extremes):
             read = self.columns + side * self.signals
             if not is_point.all():  # a negative weight takes the opposite bound
@@ -239,7 +220,7 @@ class DenseBlock(Block):
     @cached_property
     def _swings(self) -> tuple[Indices, Floats]:
         """The signals that can be unsettled, and [sums, those]."""
-        can_vary = self._can_vary(self.columns)
+        can_vary = (self.space.is_any | ~self.space.is_point).take(self.columns, mode="clip")
         signals = self.columns[can_vary]
         return signals, self._swings_of(signals, *self._extremes.compress(can_vary, axis=2))
 
@@ -256,7 +237,7 @@ class SparseBlock(Block):
 
     @cached_property
     def size(self) -> int:
-        return SPARSE_COST * (len(self._ends.values) + len(self._cells) + 2 * len(self._columns[0]))
+        return SPARSE_COST * (len(self._ends.values) + len(self._long_runs[1]) + 2 * len(self._columns[0]))
 
     def distribute(self, influence: Floats, widths: Floats, into: Floats) -> None:
         (swings, transposed), widths = self._swings, self._read(widths)
@@ -273,9 +254,8 @@ class SparseBlock(Block):
         shared = own.where(is_shared).repeated(np.arange(len(rivals)))
         leads = shared.minus(others._replace(rows=others.rows - (others.rows > leader)))
         common = own.where(~is_shared).repeated(np.array([len(rivals)]))
-        return replace(
-            self, runs=Runs(*map(np.concatenate, zip(leads, common, strict=True))), count=len(rivals)
-        )
+        runs = Runs(*map(np.concatenate, zip(leads, common, strict=True)))
+        return replace(self, runs=runs, count=len(rivals))
 
     def _scaled_bounds(self, z: Floats) -> Floats:
         boxes = z.shape[2]
@@ -299,10 +279,12 @@ class SparseBlock(Block):
 
     def _read(self, signals: Floats) -> Floats:
         """[..., columns, n] from [..., signals, n]. A run's total is a difference of cumulative sums."""
-        values, (long, before, last) = signals.take(self._columns[0], axis=-2), self._long_runs
+        (starts, stops, _), (long, span) = self._columns, self._long_runs
+        values = signals.take(starts, axis=-2)
         if len(long):
             is_twice = signals.ndim == 3 and not self.space.is_guarded.any()  # both bounds are the same
-            totals = (signals[0] if is_twice else signals).take(self._cells, axis=-2).cumsum(axis=-2)
+            totals = (signals[0] if is_twice else signals)[..., span.start : span.stop, :].cumsum(axis=-2)
+            before, last = starts[long] - 1 - span.start, stops[long] - 1 - span.start
             values[..., long, :] = totals.take(last, axis=-2) - totals.take(before, axis=-2)
         return values
 
@@ -334,25 +316,11 @@ class SparseBlock(Block):
         return starts[firsts], stops[firsts], columns
 
     @cached_property
-    def _cells(self) -> Indices:
-        """The signals in the runs of more than one cell, and the one before each."""
-        starts, stops, _ = self._columns
-        is_long, size = stops - starts > 1, self.space.rows + 1
-        changes = np.bincount(starts[is_long] - 1, minlength=size) - np.bincount(
-            stops[is_long], minlength=size
-        )
-        return np.flatnonzero(np.cumsum(changes))
-
-    @cached_property
-    def _long_runs(self) -> tuple[Indices, Indices, Indices]:
-        """The columns of those runs, and where in `_cells` the signal before each and its last one are."""
+    def _long_runs(self) -> tuple[Indices, range]:
+        """The columns of the runs of more than one cell, and the signals that they span, from one before."""
         starts, stops, _ = self._columns
         long = np.flatnonzero(stops - starts > 1)
-        return (
-            long,
-            np.searchsorted(self._cells, starts[long] - 1),
-            np.searchsorted(self._cells, stops[long] - 1),
-        )
+        return long, range(starts[long].min() - 1, stops[long].max()) if len(long) else range(0)
 
     @cached_property
     def _ends(self) -> SparseMatrix:
@@ -370,7 +338,7 @@ class SparseBlock(Block):
         """[sums + 1, columns], and its transpose."""
         rows, starts, _, lows, highs = self._terms
         swings = self._swings_of(starts, lows, highs)
-        used = (swings > 0) & self._can_vary(starts)
+        used = swings > 0
         rows, columns, swings = rows[used], self._columns[2][used], swings[used]
         width = len(self._columns[0])
         return SparseMatrix(rows, columns, swings, self.count + 1), SparseMatrix(columns, rows, swings, width)
@@ -379,16 +347,6 @@ class SparseBlock(Block):
 def _per_unit(influence: Floats, spreads: Floats) -> Floats:
     """Each sum's influence for each unit of its spread. It has a floor, so that no depth makes it vanish."""
     return np.asarray(np.maximum(influence, 1e-60 * np.sign(influence)) / (spreads + (spreads == 0)))
-
-
-def _columns(space: Space, sums: Sequence[Sum]) -> Indices:
-    """The signals that the sums read, with all the signals of a short input and the first of a long one."""
-    signals = set().union(*sums)
-    for place in set(space.owners[[signal for signal in signals if ONE < signal < space.rows]].tolist()):
-        input = space.inputs[place]
-        signals.update(range(input.first, input.first + (1 if input.is_long else input.size + 1)))
-    signals -= {s for s in signals & space.long_signals if s != space.firsts[space.owners[s]]}
-    return np.array(sorted(signals), np.intp)
 
 
 def _entries(

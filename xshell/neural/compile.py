@@ -14,6 +14,9 @@ from decimal import MAX_PREC, Context, Decimal, localcontext
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+import numpy as np
+
+from xshell.arrays import Indices
 from xshell.errors import XshellError
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.statements import (
@@ -129,17 +132,12 @@ class Compiled:
                     self._define(kb.variables[name])
             self.outputs = {goal: self._outputs(kb.variables[goal]) for goal in goals}
 
-    def _unit(self, total: Sum, activation: str = "step") -> int:
-        return self._units([total], activation)
-
-    def _units(self, sums: Sequence[Sum], activation: str, choice: str = "") -> int:
-        """Add units at one depth, and return the signal of the first."""
-        first, depths = len(self._depths), self._depths
-        depth = 1 + max((depths[signal] for total in sums for signal in total), default=0)
-        for total in sums:
-            self.units.append(Unit(len(depths), self._counted(total), activation, depth, choice))
-            depths.append(depth)
-        return first
+    def _unit(self, total: Sum, activation: str = "step", choice: str = "", depth: int = 0) -> int:
+        """Add a unit, by default just above what it reads, and return its signal."""
+        depths = self._depths
+        depths.append(depth or 1 + max(map(depths.__getitem__, total), default=0))
+        self.units.append(Unit(len(depths) - 1, self._counted(total), activation, depths[-1], choice))
+        return len(depths) - 1
 
     def _counted(self, total: Sum) -> Sum:
         self._weights += len(total)
@@ -158,6 +156,8 @@ class Compiled:
             self.sums[name] = self._rules(variable)
         elif guard := self.kb.inputs[name].guard:
             self._guard(self.space.place[name], self._gate(guard))
+        if name in self.sums and (cuts := self.space.cuts.get(name)):  # each will repeat the number's terms
+            check_weight_count(self._weights + len(cuts) * len(self.number(name)))
 
     def _guard(self, place: int, guard: int) -> None:
         self.guards[place] = guard
@@ -166,29 +166,29 @@ class Compiled:
         for signal in [*cells, self.space.bare[place]] if place in self.space.bare else cells:
             self._depths[signal] = self._depths[guard]
 
-    def _outputs(self, goal: Variable) -> list[int]:
+    def _outputs(self, goal: Variable) -> Indices:
         sums = [self.number(goal.name)] if goal.kind is Kind.NUMBER else self.sums[goal.name]
-        return [self._unit(total, "sum") for total in sums]
+        return np.array([self._unit(total, "sum") for total in sums])
 
     def _neuron(self, neuron: Neuron) -> Sum:
         total: Sum = defaultdict(Decimal)
-        everywhere: dict[int, Decimal] = defaultdict(Decimal)  # what all of an input's cells share
+        shared: dict[int, Decimal] = defaultdict(Decimal)  # what all of an input's cells share
         for term in neuron.terms:
             condition = term.condition
-            if condition and (place := self._cellular(condition)) is not None:
+            if condition and (place := self._deciding_input(condition)) is not None:
                 input, weight = self.space.inputs[place], -term.weight if condition.negated else term.weight
-                everywhere[place] -= weight
+                shared[place] -= weight
                 _add_cells(total, input, input.holding(condition), 2 * weight)
             else:
                 value = self.value_of(condition)
                 for signal, weight in (self._counted(value) if len(value) > 2 else value).items():
                     total[signal] += term.weight * weight
-        for place, weight in everywhere.items():
+        for place, weight in shared.items():
             input = self.space.inputs[place]
             _add_cells(total, input, [range(input.size)], weight)
         return {signal: weight for signal, weight in total.items() if weight}
 
-    def _cellular(self, condition: Condition) -> int | None:
+    def _deciding_input(self, condition: Condition) -> int | None:
         """The place of the input whose cell decides this condition, if there is one."""
         place = self.space.place.get(condition.name)
         return None if place in self.space.bare and not condition.comparison else place
@@ -198,7 +198,7 @@ class Compiled:
         if condition is None:
             return constant(1)
         name, sign = condition.name, -1 if condition.negated else 1
-        if self._cellular(condition) is not None:
+        if self._deciding_input(condition) is not None:
             opposite = Condition(name, condition.values, condition.comparison, condition.threshold, sign > 0)
             return combined((1, self._truth(condition)), (-1, self._truth(opposite)))
         if name in self.space.place:
@@ -282,15 +282,21 @@ class Compiled:
 
     def _winning(self, name: str, option: str) -> int:
         """The unit that is on when an option leads all its rivals."""
-        if len(self.sums[name]) > MAX_PAIRWISE:
-            if (name, option) not in self._made:
-                first, options = self._units(self.sums[name], "winner", name), self.kb.variables[name].options
-                self._made |= {(name, other): signal for signal, other in enumerate(options, first)}
-            return self._made[name, option]
+        if len(sums := self.sums[name]) <= MAX_PAIRWISE:
+            return self._all([{self._unit(lead): UNIT} for lead in self.margins(name, option)])
+        if (name, option) not in self._made:
+            depth = 1 + max((self._depths[signal] for total in sums for signal in total), default=0)
+            for other, total in zip(self.kb.variables[name].options, sums, strict=True):
+                self._made[name, other] = self._unit(total, "winner", name, depth)
+        return self._made[name, option]
+
+    def margins(self, name: str, value: bool | str) -> list[Sum]:
+        """The sums that must be above zero for a value; for FALSE, the one that must not be below."""
         rivals = list(self.sums[name])
-        own = rivals.pop(self.kb.variables[name].options.index(option))
-        leads = [self._unit(combined((1, own), (-1, rival))) for rival in rivals or [{}]]
-        return self._all([{lead: UNIT} for lead in leads])
+        if isinstance(value, bool):
+            return [combined((1 if value else -1, rivals[0]))]
+        own = rivals.pop(self.kb.variables[name].options.index(value))
+        return [combined((1, own), (-1, rival)) for rival in rivals or [{}]]
 
 
 def _add_cells(total: Sum, input: Input, runs: Iterable[range], weight: Decimal) -> None:

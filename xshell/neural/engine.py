@@ -15,7 +15,7 @@ from xshell.knowledge.statements import Note
 from xshell.knowledge.writing import write_statement
 from xshell.neural.findings import findings_of
 from xshell.neural.input_space import Box, Points, Space
-from xshell.neural.known_unknown import Inference, without_range
+from xshell.neural.known_unknown import FIRES, Inference
 from xshell.neural.network import Network
 from xshell.neural.proof import Claim
 from xshell.neural.questions import QuestionSelector
@@ -51,34 +51,20 @@ class NeuralEngine:
         findings = findings_of(inference)
         for name in self._incomplete:
             resting = [f for f in findings.values() if name in self.kb.upstream([f.name])]
-            if resting and not self._has_fired(name, inference):
-                findings |= {
-                    finding.name: replace(
-                        finding, status=Status.LIKELY, reason=Reason.INCOMPLETE, about={name: None}
-                    )
-                    for finding in resting
-                    if finding.status is Status.PROVED
-                }
+            if resting and all(state < FIRES for _, state in inference.firings(name)):
+                demote = partial(replace, status=Status.LIKELY, reason=Reason.INCOMPLETE, about={name: None})
+                findings |= {f.name: demote(f) for f in resting if f.status is Status.PROVED}
         return findings
-
-    def _has_fired(self, name: str, inference: Inference) -> bool:
-        firings = inference.network.compiled.firings.get(name, [])
-        return any(inference.z[0, firing.signal, 0] for firing in firings)
 
     def bounds(self, answers: Answers, name: str, in_range: bool = True) -> tuple[float, float]:
         """The least and the most that a number can be; without `in_range`, whatever the inputs' ranges."""
-        network = self.network(name)
-        space, box = network.space, Box.answered(network.space, answers)
-        given = {place: answers.get(space.inputs[place].ask.name) for place in space.bare if not in_range}
-        if loose := {place: without_range(a) for place, a in given.items() if not isinstance(a, float)}:
-            box = Box(space, space.conjunction(answers), {**box.numbers, **loose})
-        network, output = network.within(box), network.compiled.outputs[name][0]
-        low, high = network.bounds(box, box.picks)[:, output, 0].tolist()
-        unknown = np.flatnonzero(box.counts > 1)
+        box = Box.answered(self.network(name).space, answers, in_range)
+        network = self.network(name).within(box)
+        [output], unknown = network.outputs[name], np.flatnonzero(box.counts > 1)
+        low, high = network.bounds(box, box.picks)[:, output, 0]
         if not network.is_tight and 0 < box.counts[unknown].sum() <= MAX_SPLIT_CELLS:
             # Lines of a score that read one input often exclude each other, which splitting on it shows.
-            split = box.split(box.picks.repeat(len(unknown), axis=1), unknown)
-            lows, highs = network.bounds(box, split)[:, output]
+            lows, highs = network.bounds(box, box.split(box.picks, unknown))[:, output]
             starts = box.counts[unknown].cumsum() - box.counts[unknown]
             low, high = np.minimum.reduceat(lows, starts).max(), np.maximum.reduceat(highs, starts).min()
         return float(low), float(high)
@@ -90,7 +76,7 @@ class NeuralEngine:
             answer = answers.get(ask.name)
             given = interval(ask, answer, closed=True) if isinstance(answer, float | Bound) else ()
             marks[ask.name] = [*given, *points.get(ask.name, ())]
-        return Claim.of(Network(self.kb, [name], marks) if any(marks.values()) else network, name, value)
+        return Claim(Network(self.kb, [name], marks) if any(marks.values()) else network, name, value)
 
     def decide_all(self, cases: "Cases", goals: Sequence[str], with_ranges: bool) -> Iterator[Outcome]:
         from xshell.neural.batch import consult_rows

@@ -1,6 +1,6 @@
 """How a finding came about: weight × answer for a neuron, and the rules that count for rules."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
@@ -11,14 +11,14 @@ import numpy as np
 from xshell.findings import Finding, Section, Status, answer_word, write_value
 from xshell.i18n import _, translated
 from xshell.knowledge.answers import Answers, Bound
+from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.french import localised
 from xshell.knowledge.spelling import spelled
 from xshell.knowledge.statements import Neuron, Rule, Term, conditions
 from xshell.knowledge.writing import subject, write_premise, write_statement
-from xshell.neural.bounds import Block
 from xshell.neural.engine import NeuralEngine
-from xshell.neural.known_unknown import Inference
-from xshell.neural.proof import BATCH, Claim
+from xshell.neural.known_unknown import FIRES, Inference
+from xshell.neural.proof import BATCH
 from xshell.neural.reasons import AnyNetwork, Generaliser, OneLayer
 from xshell.text import figure, listed, numeral, signed
 
@@ -33,19 +33,17 @@ class Explainer:
 
     def __init__(self, engine: NeuralEngine) -> None:
         self.engine, self.kb = engine, engine.kb
-        self._generaliser = lru_cache(maxsize=64)(
-            lambda name, value: Generaliser.of(Claim.of(engine.network(name), name, value))
-        )
+        self._generaliser = lru_cache(maxsize=64)(lambda *claim: Generaliser.of(engine.claim({}, *claim)))
         self._shared_rule = lru_cache(maxsize=4096)(_generalised)
 
     def _around(self, answers: Answers, name: str, value: bool | str) -> Generaliser:
-        """One in which each bare number's answer has a cell of its own."""
+        """A generaliser in which each bare number's answer has a cell of its own."""
         generaliser = self._generaliser(name, value)
+        if not generaliser.space.bare:
+            return generaliser
         if isinstance(generaliser, OneLayer):
             return generaliser.around(answers)
-        return (
-            Generaliser.of(self.engine.claim(answers, name, value)) if generaliser.space.bare else generaliser
-        )
+        return AnyNetwork(self.engine.claim(answers, name, value))
 
     def minimal_rule(self, answers: Answers, finding: Finding) -> Rule | None:
         if finding.status is not Status.PROVED or not isinstance(finding.value, bool | str):
@@ -55,29 +53,21 @@ class Explainer:
         return generalised(generaliser, tuple(generaliser.conjunction(answers).items()), finding.assumes)
 
     def because(self, answers: Answers, finding: Finding) -> str:
-        if weightiest := self._weightiest(answers, finding):
-            return mostly(f"{spelled(name)} {answer_word(answers[name])}" for name in weightiest)
+        if names := self._main_contributors(answers, finding):
+            return mostly(f"{spelled(name)} {answer_word(answers[name])}" for name in names)
         if rule := self.minimal_rule(answers, finding):
             return localised(write_statement(rule))
-        used = [
-            name for name in self.engine.network(finding.name).space.place if answers.get(name) is not None
-        ]
-        return finding.note or computed_from(used)
+        read = self.engine.network(finding.name).space.names
+        return finding.note or computed_from([name for name in read if answers.get(name) is not None])
 
-    def _weightiest(self, answers: Answers, finding: Finding) -> list[str]:
+    def _main_contributors(self, answers: Answers, finding: Finding) -> list[str]:
         """For a learned sum of many bare numbers, whose rule repeats them all: those that count most."""
         name, value = finding.name, finding.value
-        if (
-            name not in self.kb.learned
-            or finding.status is not Status.PROVED
-            or not isinstance(value, bool | str)
-        ):
+        if name not in self.kb.learned or finding.status is not Status.PROVED:
             return []
         space = self.engine.network(name).space
-        if (
-            sum(answers.get(space.inputs[place].ask.name) is not None for place in space.bare)
-            <= MAX_CONDITIONS
-        ):
+        count = sum(answers.get(space.names[place]) is not None for place in space.bare)
+        if count <= MAX_CONDITIONS or not isinstance(value, bool | str):
             return []
         generaliser = self._generaliser(name, value)
         if isinstance(generaliser, AnyNetwork) and not any(isinstance(a, Bound) for a in answers.values()):
@@ -85,27 +75,18 @@ class Explainer:
         else:
             generaliser = self._around(answers, name, value)
         places = generaliser.ranked(generaliser.conjunction(answers))[:MAX_WEIGHTIEST]
-        return [generaliser.inputs[place].ask.name for place in places]
+        return [space.names[place] for place in places]
 
     def explain(self, answers: Answers, finding: Finding) -> list[Section]:
-        steps: list[Section] = []
-        names = [finding.name]
-        for name in islice(names, MAX_EXPLAINED):  # which grows as the accounts mention intermediates
+        def account_for(name: str) -> Account:
             inference = Inference(self.engine.network(name), answers, self.engine.network)
             own = finding if name == finding.name else self.engine.findings(inference)[name]
             parts = account(inference, own)
-            rule = self.minimal_rule(answers, own)
-            lines = (localised(write_statement(rule)),) if rule else ()
-            steps += [*parts.steps[:-1], replace(parts.steps[-1], lines=lines)]
-            mentioned = [other for other in dict.fromkeys(parts.names) if self._is_worth_explaining(other)]
-            names += [other for other in mentioned if other not in names]
-        return [*steps, *unexplained(names)]
+            if rule := self.minimal_rule(answers, own):
+                parts.steps[-1] = replace(parts.steps[-1], lines=(localised(write_statement(rule)),))
+            return parts
 
-    def _is_worth_explaining(self, name: str) -> bool:
-        """A graded hidden unit is no conclusion: `how` explains one only when it is named."""
-        return name in self.kb.conclusions or (
-            name in self.kb.intermediates and self.kb.activation(name) == "step"
-        )
+        return explained(self.kb, finding.name, account_for)
 
 
 def _generalised(
@@ -120,6 +101,22 @@ def mostly(reasons: Iterable[str]) -> str:
 
 def computed_from(names: list[str]) -> str:
     return _("computed from {names}", names=listed(names)) if names else _("computed from its bias alone")
+
+
+def explained(kb: KnowledgeBase, goal: str, account_for: Callable[[str], "Account"]) -> list[Section]:
+    """The account of a goal, then those of the conclusions that it mentions, breadth first.
+
+    A graded hidden unit is no conclusion: `how` explains one only when it is named.
+    """
+    sections, names = [], [goal]
+    for name in islice(names, MAX_EXPLAINED):
+        own, mentioned = account_for(name)
+        sections += own
+        derived = (n for n in dict.fromkeys(mentioned) if n in kb.variables and n not in kb.inputs)
+        names += [
+            n for n in derived if n not in names and (n in kb.conclusions or kb.activation(n) == "step")
+        ]
+    return [*sections, *unexplained(names)]
 
 
 def unexplained(names: list[str]) -> list[Section]:
@@ -145,32 +142,26 @@ def account(inference: Inference, finding: Finding) -> Account:
     lead = inference.leads.get(finding.name)
     if lead is None:
         return _neuron(inference, neurons[None], heading(finding), -1 if finding.value is False else 1)
-    contest = [lead.option, *([lead.rivals[lead.bounds[0].argmin()]] if lead.rivals else [])]
-    titles = [
-        _("The sum for {option}", option=contest[0]),
-        _("The sum for {option}, its closest rival", option=contest[-1]),
-    ]
-    parts = [
-        _neuron(inference, neurons[option], title, 1)
-        if option in neurons
-        else Account([Section(_("{title}: 0, as it has no neuron", title=title))], [])
-        for option, title in zip(contest, titles, strict=False)
-    ]
-    steps = [Section(heading(finding)), *(step for part in parts for step in part.steps)]
-    return Account(steps, [name for part in parts for name in part.names])
+    titles = {lead.option: _("The sum for {option}", option=lead.option)}
+    if lead.rivals:
+        rival = lead.rivals[lead.bounds[0].argmin()]
+        titles[rival] = _("The sum for {option}, its closest rival", option=rival)
+    sections, names = [Section(heading(finding))], list[str]()
+    for option, title in titles.items():
+        if option in neurons:
+            own, mentioned = _neuron(inference, neurons[option], title, 1)
+            sections, names = sections + own, names + mentioned
+        else:
+            sections.append(Section(_("{title}: 0, as it has no neuron", title=title)))
+    return Account(sections, names)
 
 
 def heading(finding: Finding) -> str:
-    value = finding.value
+    name, value, status = finding.name, finding.value, translated(finding.status)
     if value is None:
-        text = _("{name} is open: {note}", name=finding.name, note=finding.note)
+        text = _("{name} is open: {note}", name=name, note=finding.note)
     else:
-        text = _(
-            "{name} is {value} ({status})",
-            name=finding.name,
-            value=write_value(value),
-            status=translated(finding.status),
-        )
+        text = _("{name} is {value} ({status})", name=name, value=write_value(value), status=status)
     if not finding.balances:
         return text
     option, known, unknown = finding.balances[0]
@@ -186,7 +177,7 @@ def _neuron(inference: Inference, neuron: Neuron, title: str, sign: int) -> Acco
     network = inference.network
     values = [network.compiled.value_of(term.condition) for term in neuron.terms]
     batches = (values[start : start + BATCH] for start in range(0, len(values) or 1, BATCH))
-    bounds = [Block.of(network.space, batch, network.is_graded).bounds(inference.z) for batch in batches]
+    bounds = [network.block(batch).bounds(inference.z) for batch in batches]
     lows, highs = np.hstack(bounds)[:, :, 0].round(9).tolist()
     known = [(term, low) for term, low, high in zip(neuron.terms, lows, highs, strict=True) if low == high]
     known.sort(key=lambda pair: -sign * float(pair[0].weight) * pair[1])
@@ -205,31 +196,27 @@ def _row(term: Term, low: float, high: float) -> tuple[str, ...]:
     least, most = sorted([float(term.weight) * low, float(term.weight) * high])
     if low == high:
         return condition, numeral(term.weight), signed(low, 4), signed(least, 4)
-    answer = "?" if (low, high) == (-1, 1) else _("{low} to {high}", low=figure(low, 3), high=figure(high, 3))
-    contribution = (
-        f"±{figure(most)}"
-        if least == -most
-        else _("{low} to {high}", low=figure(least, 3), high=figure(most, 3))
-    )
+    answer = "?" if (low, high) == (-1, 1) else _span(low, high)
+    contribution = f"±{figure(most)}" if least == -most else _span(least, most)
     return condition, numeral(term.weight), answer, contribution
+
+
+def _span(low: float, high: float) -> str:
+    return _("{low} to {high}", low=figure(low, 3), high=figure(high, 3))
 
 
 def _rules(inference: Inference, finding: Finding) -> Account:
     """The rules that fire; with none, those that still could; with none, those that do not."""
-    firings = inference.network.compiled.firings[finding.name]
-    states = [int(inference.z[:, firing.signal, 0].sum()) for firing in firings]
-    lowest = max(states, default=0) if finding.status is Status.PROVED else min(max(states, default=0), 1)
-    shown = sorted(
-        (pair for pair in zip(states, firings, strict=True) if pair[0] >= lowest), key=lambda p: -p[0]
-    )
-    rows = [
-        ((_("does not fire"), _("could fire"), _("fires"))[s], localised(write_statement(f.rule)))
-        for s, f in shown[:MAX_ROWS]
-    ]
+    firings = sorted(inference.firings(finding.name), key=lambda pair: -pair[1])
+    highest = firings[0][1] if firings else 0
+    lowest = highest if finding.status is Status.PROVED else min(highest, 1)
+    shown = [(firing.rule, state) for firing, state in firings if state >= lowest]
+    words = _("does not fire"), _("could fire"), _("fires")
+    rows = [(words[state], localised(write_statement(rule))) for rule, state in shown[:MAX_ROWS]]
     if len(shown) > MAX_ROWS:
         rows.append(("", _("and {count} more", count=len(shown) - MAX_ROWS)))
     default = inference.kb.default(finding.name)
-    if default and finding.value == default and 2 not in states:
+    if default and finding.value == default and highest < FIRES:
         rows.append((_("applies"), localised(f"OTHERWISE {subject(finding.name, default)}")))
-    names = [c.name for __, firing in shown[:MAX_ROWS] for c in conditions(firing.rule.premise)]
+    names = [c.name for rule, __ in shown[:MAX_ROWS] for c in conditions(rule.premise)]
     return Account([Section(heading(finding), ("", _("rule")), tuple(rows))], names)

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
+from itertools import compress
 
 import numpy as np
 
 from xshell.arrays import Floats
 from xshell.findings import Finding, KnownUnknown, Reason, Status
 from xshell.neural.compile import exactly
-from xshell.neural.known_unknown import Inference, Lead
+from xshell.neural.known_unknown import FIRES, Inference, Lead
 
 MAX_WINNERS = 6  # as many as a note names
 MAX_SEARCHED = 24  # options of one goal for which a way to win is sought; the rest are taken to have one
@@ -19,23 +20,21 @@ MAX_SEARCHED = 24  # options of one goal for which a way to win is sought; the r
 def findings_of(inference: Inference) -> dict[str, Finding]:
     network = inference.network
     useful = (inference.influence > 0) & inference.is_askable
-    final = [
-        goal for goal in inference.open if not useful[inference.matters.get(goal, network.reads[goal])].any()
-    ]
+    final = [g for g in inference.open if not useful[inference.relevant.get(g, network.reads[g])].any()]
     needs = dict(zip(final, _needs(inference, final), strict=True)) if final else {}
     return {goal: _finding(inference, goal, needs.get(goal)) for goal in network.goals}
 
 
 def _needs(inference: Inference, goals: list[str]) -> list[tuple[str, ...]]:
     """For each goal, the unknown inputs that can change it, by influence, with guarded ones last."""
-    needs, applies, batch = [], inference.network.applies(inference.z), inference.network.batch
+    needs, applies, batch = [], inference.network.applies(inference.z[0, :, 0]), inference.network.batch
     for start in range(0, len(goals), batch):
         some = goals[start : start + batch]
         for goal, influence in zip(some, inference.influence_on([[goal] for goal in some]).T, strict=True):
-            influence *= inference.matters.get(goal, True)
+            influence *= inference.relevant.get(goal, True)
             places = np.argsort(-influence, kind="stable")[: np.count_nonzero(influence)]
             places = places[np.argsort(~applies[places], kind="stable")]
-            needs.append(tuple(inference.space.inputs[place].ask.name for place in places))
+            needs.append(tuple(inference.space.names[place] for place in places))
     return needs
 
 
@@ -48,9 +47,8 @@ def _finding(inference: Inference, goal: str, needs: tuple[str, ...] | None) -> 
     else:
         balances = () if is_number else (_balance(None, *inference.bounds(goal)),)
     if goal in inference.proved:
-        return Finding(
-            goal, Status.PROVED, inference.proved[goal], balances=balances, assumes=inference.assumed(goal)
-        )
+        assumes = inference.assumed(goal)
+        return Finding(goal, Status.PROVED, inference.proved[goal], balances=balances, assumes=assumes)
     rivals = tuple(b.option for b in balances[1:] if b.option)
     if needs is None:
         limits = inference.bounds(goal) if is_number else None
@@ -60,36 +58,27 @@ def _finding(inference: Inference, goal: str, needs: tuple[str, ...] | None) -> 
         return _by_rules(inference, Finding(goal, Status.OPEN, balances=balances, needs=needs), is_blank)
     if is_blank:
         return Finding(goal, Status.OPEN, None, Reason.NOTHING_KNOWN, balances, needs=needs)
-    sums = inference.average[inference.network.compiled.outputs[goal]]
+    sums = inference.average[inference.network.outputs[goal]]
     if is_number:
         value, limits = float(f"{sums[0]:.13g}"), inference.bounds(goal) if needs else None
         return Finding(goal, Status.GRADED, value, needs=needs, range=limits)
-    return _unproved(inference, goal, sums, needs, balances)
+    return _likely(inference, Finding(goal, Status.OPEN, balances=balances, needs=needs), sums)
 
 
-def _unproved(
-    inference: Inference, goal: str, sums: Floats, needs: tuple[str, ...], balances: tuple[KnownUnknown, ...]
-) -> Finding:
-    """A yes/no goal or a choice, made of weights, that no question can settle."""
-    options = inference.kb.variables[goal].options
-    possible = dict.fromkeys(b.option for b in balances if b.option)
-    highest = sums.max()
-    best = tuple(
-        o for o, total in zip(options, sums, strict=False) if o in possible and _ties(total, highest)
-    )
+def _likely(inference: Inference, finding: Finding, sums: Floats) -> Finding:
+    """The verdict of weights that no question can settle, from their sums in the average case."""
+    goal, options = finding.name, inference.kb.variables[finding.name].options
+    possible = dict.fromkeys(b.option for b in finding.balances if b.option)
+    is_highest = sums.max() - sums <= 1e-12 * abs(sums.max())
+    best = tuple(option for option in compress(options, is_highest) if option in possible)
     value = bool(sums[0] > 0) if not options else best[0] if len(best) == 1 and len(options) > 1 else None
     if value is None and goal not in inference.kb.neurons:
-        return Finding(goal, Status.OPEN, None, Reason.NO_RULE_FIRES, balances)
+        return replace(finding, reason=Reason.NO_RULE_FIRES, needs=())
     if value is None:
-        tied = best or tuple(possible)
-        return Finding(goal, Status.OPEN, None, Reason.TIE, balances, tied=tied, needs=needs)
-    reason = Reason.NONE if needs else Reason.ROUNDING
+        return replace(finding, reason=Reason.TIE, tied=best or tuple(possible))
+    reason = Reason.NONE if finding.needs else Reason.ROUNDING
     rivals = tuple(option for option in possible if option != value and inference.could_win(goal, option))
-    return Finding(goal, Status.LIKELY, value, reason, balances, rivals, needs=needs)
-
-
-def _ties(total: float, best: float) -> bool:
-    return best - total <= 1e-12 * abs(best)
+    return replace(finding, status=Status.LIKELY, value=value, reason=reason, rivals=rivals)
 
 
 def _by_rules(inference: Inference, finding: Finding, is_blank: bool) -> Finding:
@@ -112,7 +101,7 @@ def _by_rules(inference: Inference, finding: Finding, is_blank: bool) -> Finding
 def _by_fired_rules(inference: Inference, goal: str) -> Sequence[bool | str]:
     """The value that the rules which have fired give: several in a tie, and none where none has fired."""
     options, default = inference.kb.variables[goal].options, inference.kb.default(goal)
-    fired = [f for f in inference.network.compiled.firings[goal] if inference.z[0, f.signal, 0]]
+    fired = [firing for firing, state in inference.firings(goal) if state == FIRES]
     sums: dict[str | None, Decimal] = defaultdict(Decimal)
     with exactly():
         for firing in fired:
@@ -127,8 +116,8 @@ def _by_fired_rules(inference: Inference, goal: str) -> Sequence[bool | str]:
 
 def _pending(inference: Inference, finding: Finding, fallback: bool | str | None) -> tuple[bool | str, ...]:
     """The other values that undecided rules could still give, that of the strongest rule first."""
-    goal, z = finding.name, inference.z
-    undecided = [f for f in inference.network.compiled.firings[goal] if z[0, f.signal, 0] < z[1, f.signal, 0]]
+    goal = finding.name
+    undecided = [firing for firing, state in inference.firings(goal) if 0 < state < FIRES]
     if not inference.kb.variables[goal].options:
         return (not fallback,)
     in_play = dict.fromkeys(b.option for b in finding.balances if b.option and undecided)

@@ -5,20 +5,21 @@ and one for "any of them", and each number that is used bare has one for its val
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
-from itertools import compress
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from xshell.arrays import Flags, Floats, Indices
 from xshell.knowledge.answers import MAX_NUMBER, Answer, Answers, Bound
-from xshell.knowledge.base import KnowledgeBase
+from xshell.knowledge.base import ANY_NUMBER, KnowledgeBase
 from xshell.knowledge.frequencies import distributions, interval
-from xshell.knowledge.statements import Ask, Condition, Frequencies, Kind
+from xshell.knowledge.statements import Ask, Condition, Frequencies, Kind, Variable
+from xshell.neural.sparse import ranges
 from xshell.text import decimal
 
 Points = Mapping[str, Iterable[float]]  # for some bare numbers, values that get a cell of their own
@@ -27,8 +28,10 @@ Conjunction = dict[int, int]  # for some inputs, by place, the cells allowed as 
 Interval = tuple[float, float]
 
 UNBOUNDED = (-MAX_NUMBER, MAX_NUMBER)  # no answer lies beyond
+_ANY_NUMBER = Variable("", range=ANY_NUMBER)
 ONE = 0  # the constant signal
 MAX_SHORT = 64  # cells of an input whose conditions are stored cell by cell, not as runs
+MAX_COMPARED = 16  # cuts of a number, past which a binary search is faster than comparing with each
 SLICES = 8  # of a bare number's range, so that a proof can split on it
 
 
@@ -56,6 +59,11 @@ class Input:
         return len(self.cuts) + 1 if self.ask.range else len(self.ask.options) or 2
 
     @cached_property
+    def every_cell(self) -> int:
+        """The mask that allows them all."""
+        return (1 << self.size) - 1
+
+    @cached_property
     def is_long(self) -> bool:
         return self.size > MAX_SHORT
 
@@ -65,7 +73,7 @@ class Input:
 
     @cached_property
     def _floats(self) -> list[float]:
-        return [*self.edges[1:].tolist()]
+        return [*(float(cut.at) for cut in self.cuts), np.inf]
 
     def cell(self, answer: bool | str | float) -> int:
         if self.ask.range:
@@ -74,6 +82,19 @@ class Input:
                 return place
             return bisect_right(self.cuts, (decimal(answer), False))
         return self._places[answer] if self.ask.options else int(answer)
+
+    def picks(self, values: Floats) -> Indices:
+        """The signal of each value's cell, for a column of cases. A blank is "any"."""
+        cells = values if self.ask.options else values > 0
+        if self.ask.range:
+            # The least float beyond each cut, floats being read as their shortest decimals.
+            cuts = enumerate(self._floats[:-1])
+            edges = np.array([at if self.cell(at) > cell else np.nextafter(at, np.inf) for cell, at in cuts])
+            is_few = len(edges) <= MAX_COMPARED
+            cells = (
+                (values >= edges[:, None]).sum(0, np.uint8) if is_few else edges.searchsorted(values, "right")
+            )
+        return self.first + np.where(np.isnan(values), self.size, cells).astype(np.intp)
 
     def mask(self, answer: Answer) -> int:
         """The cells that an answer allows, as bits."""
@@ -89,7 +110,7 @@ class Input:
     @cached_property
     def edges(self) -> Floats:
         """Where a number's cells begin and end."""
-        return np.array([-np.inf, *(float(cut.at) for cut in self.cuts), np.inf])
+        return np.array([-np.inf, *self._floats])
 
     def holding(self, condition: Condition) -> list[range]:
         """The runs of cells in which a condition holds, its NOT aside."""
@@ -111,7 +132,8 @@ class Input:
             return [Condition(name, negated=cells == [0])]
         if self.ask.kind is Kind.CHOICE:
             negated = 2 * len(cells) > self.size
-            return [Condition(name, tuple(compress(self.ask.options, flags != negated)), negated=negated)]
+            named = np.flatnonzero(flags != negated).tolist()
+            return [Condition(name, tuple(self.ask.options[cell] for cell in named), negated=negated)]
         below, above = self.cuts[: cells[0]][-1:], self.cuts[cells[-1] :][:1]
         return [Condition(name, (), ">" if cut.strict else ">=", cut.at) for cut in below] + [
             Condition(name, (), "<=" if cut.strict else "<", cut.at) for cut in above
@@ -135,14 +157,15 @@ class Space:
 
     def __init__(self, kb: KnowledgeBase, names: Collection[str], points: Points) -> None:
         self.kb = kb
-        cuts, bare = _cuts(kb, names, points)
+        self.cuts, bare = _cuts(kb, names, points)
         self.inputs: list[Input] = []
         signal = ONE + 1
         for ask in (ask for name, ask in kb.inputs.items() if name in names):
-            self.inputs.append(Input(ask, signal, tuple(sorted(cuts.get(ask.name, ())))))
+            self.inputs.append(Input(ask, signal, tuple(sorted(self.cuts.get(ask.name, ())))))
             signal += self.inputs[-1].size + 1
         self.rows = signal  # where the signals of cells and "any" end
-        self.place = {input.ask.name: place for place, input in enumerate(self.inputs)}
+        self.names = [input.ask.name for input in self.inputs]
+        self.place = {name: place for place, name in enumerate(self.names)}
         bare_places = sorted(self.place[name] for name in bare)
         self.bare = {place: self.rows + order for order, place in enumerate(bare_places)}
         self.signals = self.rows + len(self.bare)
@@ -154,13 +177,15 @@ class Space:
         self.anys: Indices = self.firsts + self.sizes
         places = np.repeat(np.arange(len(self.inputs)), self.sizes + 1)
         self.owners: Indices = np.concatenate([[-1], places, bare_places]).astype(np.intp)
-        self.is_cell: Flags = np.arange(self.rows) > ONE
-        self.is_cell[self.anys] = False
+        self.is_any: Flags = np.zeros(self.rows + 1, bool)  # the last flag stands for all later signals
+        self.is_any[self.anys] = True
+        self.is_cell: Flags = (np.arange(self.rows) > ONE) & ~self.is_any[:-1]
         is_guarded = np.array([*(input.ask.guard is not None for input in self.inputs), False])
         self.is_guarded: Flags = is_guarded[self.owners]
-        self.long_signals = {
-            s for i in self.inputs if i.is_long for s in range(i.first, i.first + i.size + 1)
-        }
+        # Whose two bounds always agree, so that either will do: those of cells with no guard.
+        self.is_point: Flags = np.append(~self.is_guarded[: self.rows], False)
+        long = (input for input in self.inputs if input.is_long)
+        self.long_signals = {input.first + cell for input in long for cell in range(input.size + 1)}
 
     @cached_property
     def edges(self) -> Floats:
@@ -195,12 +220,20 @@ class Space:
             averages[input.first : input.first + input.size + 1] = seen / seen.sum()
         if self.bare:
             known = distributions(self.kb, even_points=1)
-            averages[self.rows :] = [known[self.inputs[place].ask.name].mean for place in self.bare]
+            averages[self.rows :] = [known[self.names[place]].mean for place in self.bare]
         return averages
 
     def conjunction(self, answers: Answers) -> Conjunction:
         known = ((self.place[n], a) for n, a in answers.items() if a is not None and n in self.place)
         return {place: self.inputs[place].mask(answer) for place, answer in known}
+
+    def cells(self, picks: Indices) -> Conjunction:
+        """The conjunction of one column of picks."""
+        places = np.flatnonzero(self.is_cell[picks])
+        return {
+            p: 1 << cell
+            for p, cell in zip(places.tolist(), (picks - self.firsts)[places].tolist(), strict=True)
+        }
 
 
 class Box:
@@ -227,9 +260,8 @@ class Box:
         allowed[ONE + 1 :] &= ~is_known.repeat(space.sizes + 1)
         allowed[self.picks[is_known, 0]] = True
         for place in self._narrowed:
-            allowed[space.firsts[place] : space.anys[place]] = space.inputs[place].flags(
-                self._conjunction[place]
-            )
+            input = space.inputs[place]
+            allowed[input.first : input.first + input.size] = input.flags(self._conjunction[place])
         return allowed
 
     @cached_property
@@ -242,14 +274,19 @@ class Box:
         return np.asarray(self.counts.cumsum() - self.counts)
 
     @classmethod
-    def answered(cls, space: Space, answers: Answers) -> "Box":
-        given = ((place, space.inputs[place].ask) for place in space.bare)
+    def answered(cls, space: Space, answers: Answers, in_range: bool = True) -> "Box":
+        """The box that some answers leave. Without `in_range`, a bare number may lie outside its range."""
         numbers = {
-            p: interval(ask, a, closed=True)
-            for p, ask in given
-            if isinstance(a := answers.get(ask.name), float | Bound)
+            place: interval(space.inputs[place].ask if in_range else _ANY_NUMBER, answer, closed=True)
+            for place in space.bare
+            if (answer := answers.get(space.names[place])) is not None or not in_range
         }
         return cls(space, space.conjunction(answers), numbers)
+
+    @classmethod
+    def corner(cls, space: Space, conjunction: Conjunction) -> "Box":
+        """The box of a conjunction, with only the first cell of each condition."""
+        return cls(space, {place: mask & -mask for place, mask in conjunction.items()})
 
     @cached_property
     def spans(self) -> Floats:
@@ -288,13 +325,19 @@ class Box:
         return self.completions(choices)
 
     def split(self, picks: Indices, places: Indices) -> Indices:
-        """Each column of picks once for every allowed cell of its input in `places`."""
+        """Each column of picks, or the only one, once for every allowed cell of its input in `places`."""
         counts = self.counts[places]
-        children, owners = picks.repeat(counts, axis=1), places.repeat(counts)
-        columns = np.arange(len(owners))
-        choices = columns - (counts.cumsum() - counts).repeat(counts)
-        children[owners, columns] = self.cells[self.offsets[owners] + choices]
+        children = picks.repeat(counts if picks.shape[1] > 1 else counts.sum(), axis=1)
+        cells = self.cells[ranges(self.offsets[places], self.offsets[places] + counts)]
+        children[places.repeat(counts), np.arange(len(cells))] = cells
         return children
+
+    def without(self, groups: Sequence[Sequence[int]]) -> Indices:
+        """[inputs, groups]: the picks, with each group of inputs unknown in turn."""
+        picks = self.picks.repeat(len(groups), axis=1)
+        places = np.fromiter(chain.from_iterable(groups), np.intp)
+        picks[places, np.arange(len(groups)).repeat([*map(len, groups)])] = self.space.anys[places]
+        return picks
 
 
 @lru_cache(maxsize=8)
@@ -303,15 +346,13 @@ def _draws(inputs: int, count: int) -> Floats:
 
 
 def _cuts(kb: KnowledgeBase, names: Collection[str], points: Points) -> tuple[dict[str, set[Cut]], set[str]]:
-    """The cuts of each number input, and the numbers that are used bare."""
-    cuts: dict[str, set[Cut]] = {
-        name: set() for name, ask in kb.inputs.items() if ask.range and name in names
-    }
+    """The cuts of each number, and the inputs that are used bare."""
+    cuts = {name: set[Cut]() for name in names if kb.variables[name].range}
     bare = set()
     for condition in kb.conditions(names) if cuts else ():
         if condition.name in cuts and condition.comparison:
             cuts[condition.name].add(Cut.of(condition))
-        elif condition.name in cuts:
+        elif condition.name in cuts and condition.name in kb.inputs:
             bare.add(condition.name)
     for name in bare:
         low, high = kb.inputs[name].limits

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from xshell.arrays import Flags, Floats, Indices
-from xshell.knowledge.answers import Answer, Answers, Bound, is_answered
+from xshell.knowledge.answers import Answers, is_answered
 from xshell.knowledge.statements import Kind
-from xshell.neural.input_space import UNBOUNDED, Box, Interval
+from xshell.neural.compile import Firing
+from xshell.neural.input_space import Box
 from xshell.neural.network import Network
 from xshell.neural.proof import EXHAUSTIVE, SAMPLES, Budget, Claim, Undecided, find, proves
 
@@ -19,6 +20,7 @@ SEARCH_WORK = 12_000  # for all the searches between two questions
 ENUMERATION_WORK = 6_000
 MIN_SAMPLES = 4
 RIVAL_WORK = 10_000
+FIRES = 2  # a rule's state is the sum of its two bounds
 UNCLEAR, TIE = -1, -2  # verdicts, beside the place of a value
 
 
@@ -36,7 +38,7 @@ def values(network: Network, goal: str) -> Sequence[bool | str]:
 
 def verdicts(network: Network, goal: str, z: Floats) -> Indices:
     """[n]: the place of the goal's value in each box, where bounds on single sums show it."""
-    low, high = z[:, network.compiled.outputs[goal]]
+    low, high = z[:, network.outputs[goal]]
     if len(low) == 1:
         otherwise = TIE if network.kb.variables[goal].options else 0
         return np.where(
@@ -46,7 +48,7 @@ def verdicts(network: Network, goal: str, z: Floats) -> Indices:
     return np.where(contenders == 1, low.argmax(axis=0), np.where((low == high).all(axis=0), TIE, UNCLEAR))
 
 
-def mattering(seen: Indices, counts: Indices) -> Flags:
+def are_relevant(seen: Indices, counts: Indices) -> Flags:
     """Which inputs can change the verdict, from the verdicts of an enumeration of so many cells of each."""
     grid = seen.reshape(counts)
     return np.array([np.diff(grid, axis=axis).any() for axis in range(len(counts))], dtype=bool)
@@ -64,13 +66,13 @@ class Inference:
         self.is_unknown: Flags = self.box.counts > 1
         for place, (low, high) in self.box.numbers.items():
             self.is_unknown[place] |= low < high
-        self.is_askable: Flags = self.is_unknown & network.applies(self.z)
+        self.is_askable: Flags = self.is_unknown & network.applies(self.z[0, :, 0])
         places = self.space.place
         self.is_askable[[places[n] for n in answers if n in places and is_answered(answers, n)]] = False
         self.leads = {goal: self._lead(goal) for goal in network.goals if self.kb.variables[goal].options}
         self.proved = {goal: value for goal in network.goals if (value := self._bounded(goal)) is not None}
-        self.matters: dict[str, Flags] = {}  # for a goal, exactly the inputs that can change it, if known
-        self.influence = self._influence()
+        self.relevant: dict[str, Flags] = {}  # for a goal, exactly the inputs that can change it, if known
+        self.influence = self.influence_on([self.open])[:, 0]
         self._try_completions()
 
     @property
@@ -83,7 +85,7 @@ class Inference:
 
     def bounds(self, goal: str) -> tuple[float, float]:
         """Of a yes/no goal's sum, or of a number."""
-        signal = self.network.compiled.outputs[goal][0]
+        signal = self.network.outputs[goal][0]
         return self.z.item(0, signal, 0), self.z.item(1, signal, 0)
 
     def knows_any(self, goal: str) -> bool:
@@ -92,36 +94,42 @@ class Inference:
 
     def outscored(self, goal: str) -> set[str]:
         """The options whose sum is at best below another's worst."""
-        low, high = self.z[:, self.network.compiled.outputs[goal], 0]
+        low, high = self.z[:, self.network.outputs[goal], 0]
         return set(compress(self.kb.variables[goal].options, (high < low.max()).tolist()))
 
     def could_win(self, goal: str, option: bool | str) -> bool:
         """False only where a short search shows that no answers would make this option win."""
         try:
-            return find(Claim.of(self.network, goal, option), self.box, True, Budget(RIVAL_WORK)) is not None
+            return find(Claim(self.network, goal, option), self.box, True, Budget(RIVAL_WORK)) is not None
         except Undecided:
             return True
 
     def assumed(self, goal: str) -> tuple[str, ...]:
         """The bare numbers, not known exactly, whose ranges the proof of a goal assumes."""
-        loosened = {
-            place: without_range(answer)
-            for place in self.space.bare
-            if not isinstance(answer := self.answers.get(self.space.inputs[place].ask.name), float)
-            and place in self.network.reads[goal]
-        }
-        if not loosened:
+        names, bare = self.space.names, self.space.bare
+        inexact = [
+            p
+            for p in bare
+            if not isinstance(self.answers.get(names[p]), float) and p in self.network.reads[goal]
+        ]
+        if not inexact:
             return ()
-        box = Box(self.space, self.space.conjunction(self.answers), {**self.box.numbers, **loosened})
-        claim, z = Claim.of(self.network, goal, self.proved[goal]), self.network.bounds(box, box.picks)
+        box = Box.answered(self.space, self.answers, in_range=False)
+        claim, z = Claim(self.network, goal, self.proved[goal]), self.network.bounds(box, box.picks)
         margins = claim.margins(z)
         influence = claim.influence(z, margins)[:, 0] * ~margins.holds
-        return tuple(self.space.inputs[place].ask.name for place in loosened if influence[place])
+        return tuple(names[place] for place in inexact if influence[place])
+
+    def firings(self, name: str) -> list[tuple[Firing, int]]:
+        """A name's rules, each with its state: 0 if it does not fire, 1 if it still could, and FIRES."""
+        firings = self.network.compiled.firings.get(name, [])
+        states = self.z[:, [firing.signal for firing in firings], 0].sum(axis=0).astype(int)
+        return list(zip(firings, states.tolist(), strict=True))
 
     def _lead(self, goal: str, leader: int | None = None) -> Lead:
         options = self.kb.variables[goal].options
         if leader is None:
-            leader = int(self.average[self.network.compiled.outputs[goal]].argmax())
+            leader = int(self.average[self.network.outputs[goal]].argmax())
         rivals = options[:leader] + options[leader + 1 :]
         bounds = self.network.leads(goal, options[leader]).bounds(self.z)[:, :, 0]
         if rivals and bounds[1].min() < 0:  # a rival is surely ahead, which the average case did not show
@@ -135,12 +143,8 @@ class Inference:
         low, high = self.bounds(goal)
         return None if self.kb.variables[goal].range or low <= 0 < high else low > 0
 
-    def _influence(self) -> Floats:
-        """[inputs]: how much each could still change the open goals, and 0 if it cannot."""
-        return self.influence_on([self.open])[:, 0]
-
     def influence_on(self, groups: Sequence[Sequence[str]]) -> Floats:
-        """[inputs, groups]: the same for each group of goals."""
+        """[inputs, groups]: how much each input could still change each group of goals; 0 if it cannot."""
         network, widths = self.network, self.network.widths(self.z)
         influence = np.zeros((network.size, len(groups)))
         for column, goals in enumerate(groups):
@@ -152,7 +156,7 @@ class Inference:
                 else:  # a goal that is near a TRUE counts for more
                     low, high = self.bounds(goal)
                     chance = max(high / (high - low), 1e-3) if low <= 0 < high else 1
-                    influence[network.compiled.outputs[goal][0], column] = chance
+                    influence[network.outputs[goal][0], column] = chance
         return network.influence(widths, influence) * self.is_unknown[:, None]
 
     def _try_completions(self) -> None:
@@ -168,38 +172,37 @@ class Inference:
         z = self.network.bounds(self.box, picks)
         seen = {goal: verdicts(self.network, goal, z) for goal in goals}
         if is_enumerated:
-            self.matters = {goal: self._mattering(seen[goal], live) for goal in goals}
+            self.relevant = {goal: self._relevant(seen[goal], live) for goal in goals}
         is_last = count <= EXHAUSTIVE or not self.is_askable[live].any()
         if not self.network.is_tight and self._search(seen, None if is_last else Budget(SEARCH_WORK)):
-            self.influence = self._influence()
-        for goal in self.matters.keys() & self.kb.neurons.keys() - self.proved.keys():
-            if not (self.matters[goal] & self.is_askable).any():
-                self.matters[goal] |= self._tipping(goal)
-        if is_enumerated and self.open and all(goal in self.matters for goal in self.open):
-            self.influence *= np.any([self.matters[goal] for goal in self.open], axis=0)
+            self.influence = self.influence_on([self.open])[:, 0]
+        for goal in self.relevant.keys() & self.kb.neurons.keys() - self.proved.keys():
+            if not (self.relevant[goal] & self.is_askable).any():
+                self.relevant[goal] |= self._can_change_guess(goal)
+        if is_enumerated and self.open and all(goal in self.relevant for goal in self.open):
+            self.influence *= np.any([self.relevant[goal] for goal in self.open], axis=0)
 
-    def _mattering(self, seen: Indices, live: Indices) -> Flags:
-        matters = np.zeros_like(self.is_unknown)
+    def _relevant(self, seen: Indices, live: Indices) -> Flags:
+        is_relevant = np.zeros_like(self.is_unknown)
         is_unclear = (seen == UNCLEAR).any() or (seen == TIE).all()
-        matters[live] = True if is_unclear else mattering(seen, self.box.counts[live])
-        return matters
+        is_relevant[live] = True if is_unclear else are_relevant(seen, self.box.counts[live])
+        return is_relevant
 
-    def _tipping(self, goal: str) -> Flags:
-        """Questions that cannot outweigh a don't-know, if together they can still tip the likely value."""
-        light, read = np.zeros_like(self.is_askable), self.network.reads[goal]
-        light[read] = self.is_askable[read] & (self.influence[read] > 0)
-        inputs = list(compress(self.space.inputs, light))
+    def _can_change_guess(self, goal: str) -> Flags:
+        """[inputs]: the questions left, if together they can change an unprovable goal's likely value."""
+        is_live, read = np.zeros_like(self.is_askable), self.network.reads[goal]
+        is_live[read] = self.is_askable[read] & (self.influence[read] > 0)
+        inputs = list(compress(self.space.inputs, is_live))
         if not inputs or math.prod(input.size for input in inputs) > SAMPLES or not self.knows_any(goal):
-            return light
+            return is_live
         cases = product(*([(i.ask.name, i.example(cell)) for cell in range(i.size)] for i in inputs))
         guesses = {self._guess(goal, {**self.answers, **dict(case)}) for case in [(), *cases]}
-        return light & (len(guesses) > 1)
+        return is_live & (len(guesses) > 1)
 
     def _guess(self, goal: str, answers: Answers) -> int:
         box = Box.answered(self.space, answers)
-        sums = self.network.average(box, self.network.bounds(box, box.picks))[
-            self.network.compiled.outputs[goal]
-        ]
+        signals = self.network.average(box, self.network.bounds(box, box.picks))
+        sums = signals[self.network.outputs[goal]]
         return int(sums.argmax() if len(sums) > 1 else sums[0] > 0)
 
     def _search(self, seen: dict[str, Indices], budget: Budget | None) -> bool:
@@ -213,7 +216,7 @@ class Inference:
             if budget:
                 budget.work -= 5 * cone.work(1)  # for setting the search up
             box = self.box if cone.space is self.space else Box.answered(cone.space, self.answers)
-            if proves(Claim.of(cone, goal, agreed[goal]), box, budget):
+            if proves(Claim(cone, goal, agreed[goal]), box, budget):
                 self.proved[goal] = agreed[goal]
         return len(self.proved) > before
 
@@ -223,15 +226,6 @@ class Inference:
         if not len(clear):
             return self.leads[goal].option if goal in self.leads else None
         return values(self.network, goal)[clear[0]] if clear[0] >= 0 and (clear == clear[0]).all() else None
-
-
-def without_range(answer: Answer) -> Interval:
-    """All that a number could be, its range aside."""
-    if not isinstance(answer, Bound):
-        return UNBOUNDED
-    if answer.upper is not None:
-        return answer.number, answer.upper
-    return (answer.number, UNBOUNDED[1]) if ">" in answer.comparison else (UNBOUNDED[0], answer.number)
 
 
 def _chance_above_zero(low: Floats, high: Floats) -> Floats:

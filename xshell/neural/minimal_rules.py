@@ -18,7 +18,7 @@ MAX_CASE_WORK = 2_000_000  # for trying those cases
 MAX_CONDITIONS = 200_000  # in all the rules made from them
 SEEDS = 3  # uncovered cases that are generalised in each round of a cover
 ORDERS = 4  # in which each of them gives up its conditions
-MAX_REFUSALS = 12  # of cases that a growing rule cannot take in, before it stops
+MAX_FAILURES = 12  # of cases that a growing rule cannot take in, before it stops
 MAX_LONE_RULES = 5  # on bare numbers, that add a single case each
 
 
@@ -33,7 +33,7 @@ def minimal_rules(generaliser: Generaliser, limit: int) -> MinimalRules:
     conjunctions, is_complete = _primes(generaliser, limit)
 
     def rank(conjunction: Conjunction) -> tuple[int, float]:
-        box = Box(claim.network.space, {place: mask & -mask for place, mask in conjunction.items()})
+        box = Box.corner(generaliser.space, conjunction)
         return len(conjunction), -claim.at(box, box.picks).bounds[0].min()
 
     return MinimalRules(sorted(conjunctions, key=rank) if conjunctions[1:] else conjunctions, is_complete)
@@ -51,7 +51,10 @@ def _primes(generaliser: Generaliser, limit: int) -> MinimalRules:
         cover, is_whole = _cover_by_cases(generaliser, cubes, cover, limit)
     if is_whole and (primes := cubes.primes(cover, 2 * keep)) is not None:
         return MinimalRules([cubes.conjunction(prime) for prime in primes[:limit]], len(primes) <= limit)
-    found = (cubes.of(generaliser.generalised(cubes.plain(cube))) for cube in cubes.in_order(cover)[:limit])
+    found = (
+        cubes.of(generaliser.generalised(cubes.first_interval(cube)))
+        for cube in cubes.in_order(cover)[:limit]
+    )
     return MinimalRules([cubes.conjunction(cube) for cube in cubes.absorbed(found)], False)
 
 
@@ -73,7 +76,7 @@ def _cover_by_cases(
         picks = picks[:, ~covered(space, cubes.conjunction(cube), picks)]
     room = MAX_CONDITIONS
     while picks.shape[1] and len(cover) < 2 * limit and room > 0:
-        rule = generaliser.generalised(_conjunction(space, picks[:, 0]))
+        rule = generaliser.generalised(space.cells(picks[:, 0]))
         cover, picks = [*cover, cubes.of(rule)], picks[:, ~covered(space, rule, picks)]
         room -= len(rule)
     return cover, is_whole and not picks.shape[1]
@@ -84,34 +87,28 @@ def covered(space: Space, conjunction: Conjunction, picks: Indices) -> Flags:
     return np.asarray(Box(space, conjunction).allowed[picks[list(conjunction)]].all(axis=0))
 
 
-def _conjunction(space: Space, picks: Indices) -> Conjunction:
-    known = np.flatnonzero(space.is_cell[picks] & (space.sizes > 1))
-    return {
-        place: 1 << cell
-        for place, cell in zip(known.tolist(), (picks - space.firsts)[known].tolist(), strict=True)
-    }
-
-
 def covering_rules(generaliser: Generaliser, picks: Indices, limit: int) -> list[Conjunction]:
     """Few minimal rules that cover the cases [inputs, n] which prove the claim: a greedy set cover."""
     claim, space = generaliser.claim, generaliser.space
     picks, weights = np.unique(picks, axis=1, return_counts=True)
-    is_proved = [proves(claim, Box(space, _conjunction(space, case))) for case in picks.T]
+    is_proved = [proves(claim, Box(space, space.cells(case))) for case in picks.T]
     picks, weights = picks[:, is_proved], weights[is_proved]
     random = np.random.default_rng(0)
     rules: list[Conjunction] = []
-    reach = np.zeros((0, len(weights)), dtype=bool)
+    coverage = np.zeros((0, len(weights)), dtype=bool)
     uncovered, lone = weights.copy(), 0
     for _ in range(limit):
         if not uncovered.any() or (space.bare and lone == MAX_LONE_RULES):
             break
         new = list((_grown if space.bare else _candidates)(generaliser, picks, uncovered, random))
-        rules, reach = rules + new, np.vstack([reach, [covered(space, rule, picks) for rule in new]])
-        gains = reach @ uncovered
-        uncovered, lone = uncovered * ~reach[gains.argmax()], lone + (gains.max() == 1)
-    covers = (_greedy_cover(reach, value) for value in (weights / 1, 1 / reach.sum(axis=0).clip(1) ** 2))
+        rules, coverage = rules + new, np.vstack([coverage, [covered(space, rule, picks) for rule in new]])
+        gains = coverage @ uncovered
+        uncovered, lone = uncovered * ~coverage[gains.argmax()], lone + (gains.max() == 1)
+    covers = (
+        _greedy_cover(coverage, value) for value in (weights / 1, 1 / coverage.sum(axis=0).clip(1) ** 2)
+    )
     chosen = min(covers, key=len)
-    return [rules[rule] for rule in sorted(chosen, key=lambda rule: -(reach[rule] @ weights))[:limit]]
+    return [rules[rule] for rule in sorted(chosen, key=lambda rule: -(coverage[rule] @ weights))[:limit]]
 
 
 def _candidates(
@@ -120,7 +117,7 @@ def _candidates(
     """Several rules for each of a few cases, giving up first the conditions that fewest cases share."""
     count = min(SEEDS, int(np.count_nonzero(uncovered)))
     for seed in random.choice(len(uncovered), count, replace=False, p=uncovered / uncovered.sum()):
-        conjunction = _conjunction(generaliser.space, picks[:, seed])
+        conjunction = generaliser.space.cells(picks[:, seed])
         shared = (picks == picks[:, [seed]]) @ uncovered / uncovered.sum()
         yield generaliser.generalised(conjunction)
         for noise in np.linspace(0, 1, ORDERS - 1):
@@ -142,12 +139,12 @@ def _grown(
         steps = np.abs(others - others[:, [seed]])
         distances = np.where(is_number, np.square(steps / space.sizes[:, None]), (steps > 0) / 4).sum(axis=0)
         waiting = others[:, np.argsort(distances - 0.2 * margins / (margins.max() or 1), kind="stable")]
-        rule = _conjunction(space, others[:, seed])
-        refusals = 0
-        while refusals < MAX_REFUSALS and (waiting := waiting[:, ~covered(space, rule, waiting)]).size:
-            wider = _joined(space, rule, _conjunction(space, waiting[:, 0]))
+        rule = space.cells(others[:, seed])
+        failures = 0
+        while failures < MAX_FAILURES and (waiting := waiting[:, ~covered(space, rule, waiting)]).size:
+            wider = _joined(space, rule, space.cells(waiting[:, 0]))
             is_proved = proves(claim, Box(space, wider))
-            rule, refusals, waiting = wider if is_proved else rule, refusals + (not is_proved), waiting[:, 1:]
+            rule, failures, waiting = wider if is_proved else rule, failures + (not is_proved), waiting[:, 1:]
         yield generaliser.generalised(rule)
 
 
@@ -160,13 +157,13 @@ def _joined(space: Space, one: Conjunction, other: Conjunction) -> Conjunction:
     }
 
 
-def _greedy_cover(reach: Flags, value: Floats) -> list[int]:
-    """A greedy set cover from `reach` [rules, cases], less each rule that the others make redundant."""
+def _greedy_cover(coverage: Flags, value: Floats) -> list[int]:
+    """A greedy set cover from `coverage` [rules, cases], less each rule that the others make redundant."""
     chosen: list[int] = []
-    while len(reach) and (gains := reach @ (value * ~reach[chosen].any(axis=0))).any():
+    while len(coverage) and (gains := coverage @ (value * ~coverage[chosen].any(axis=0))).any():
         chosen.append(int(gains.argmax()))
     for rule in chosen[::-1]:
         others = [other for other in chosen if other != rule]
-        if not (reach[rule] & ~reach[others].any(axis=0)).any():
+        if not (coverage[rule] & ~coverage[others].any(axis=0)).any():
             chosen = others
     return chosen

@@ -4,10 +4,10 @@ An input's influence is its share in the width of some bounds: how much it could
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import groupby
 from typing import NamedTuple, Self
 
@@ -17,7 +17,7 @@ from xshell.arrays import Flags, Floats, Indices
 from xshell.knowledge.base import KnowledgeBase
 from xshell.neural.activations import SQUASHING
 from xshell.neural.bounds import ROUNDING, Block
-from xshell.neural.compile import Compiled, Unit
+from xshell.neural.compile import Compiled, Sum, Unit
 from xshell.neural.input_space import ONE, Box, Points
 
 MAX_BATCH_VALUES = 2**21  # boxes × signals that are bounded at once
@@ -38,24 +38,20 @@ class Network:
         self.kb, self.goals = kb, goals
         self.compiled = compiled = Compiled(kb, goals, points)
         self.space = space = compiled.space
-        self.size = space.signals + len(compiled.units)
-        self.is_graded: Flags = np.zeros(self.size, dtype=bool)
-        self.is_graded[
-            [unit.signal for unit in compiled.units if unit.activation not in ("step", "winner")]
-        ] = True
-        self.is_graded[space.rows : space.signals] = True
-        self._guard_of = np.zeros(len(space.inputs) + 1, dtype=np.intp)  # ONE where there is no guard
-        self._guard_of[list(compiled.guards)] = list(compiled.guards.values())
-        self._graded = set(np.flatnonzero(self.is_graded).tolist())
+        self.outputs, self.size = compiled.outputs, space.signals + len(compiled.units)
+        graded = (unit.signal for unit in compiled.units if unit.activation not in ("step", "winner"))
+        self._graded = {*space.bare.values(), *graded}  # the signals that take other values than 0 and 1
+        self._guard_of = np.array(
+            [compiled.guards.get(place, ONE) for place in range(len(space.inputs))], np.intp
+        )
         self._guarded: dict[int, list[int]] = {}  # by guard, the input signals that it switches off
         for signal in np.flatnonzero(space.is_guarded).tolist():
             self._guarded.setdefault(compiled.guards[space.owners[signal]], []).append(signal)
-        self.layers = [
-            self._layer([*alike]) for _, alike in groupby(sorted(compiled.units, key=self._kind), self._kind)
-        ]
+        by_kind = groupby(sorted(compiled.units, key=self._kind), self._kind)
+        self.layers = [self._layer([*units]) for _, units in by_kind]
         self.batch = max(MAX_BATCH_VALUES // self.size, 1)
         self._bare = np.array(list(space.bare), dtype=np.intp)
-        self.sums = lru_cache(maxsize=None)(self._sums)
+        self.sums = cache(lambda goal: self.block(compiled.sums[goal]))
         self.leads = lru_cache(maxsize=32)(self._leads)
 
     def _kind(self, unit: Unit) -> tuple[int, str, str, bool]:
@@ -67,11 +63,10 @@ class Network:
         signals = np.array([unit.signal for unit in units])
         pairs = [(signal, unit.signal) for unit in units for signal in self._guarded.get(unit.signal, ())]
         guarded, guards = np.array(sorted(pairs), np.intp).reshape(-1, 2).T
-        block = Block.of(self.space, [unit.sum for unit in units], self.is_graded)
-        return Layer(block, units[0].activation, signals, guarded, guards)
+        return Layer(self.block([unit.sum for unit in units]), units[0].activation, signals, guarded, guards)
 
-    def _sums(self, goal: str) -> Block:
-        return Block.of(self.space, self.compiled.sums[goal], self.is_graded)
+    def block(self, sums: Sequence[Sum]) -> Block:
+        return Block.of(self.space, sums, self._graded, self.size)
 
     def _leads(self, goal: str, option: str) -> Block:
         """By how much an option leads each of its rivals; one with no rival must beat zero."""
@@ -82,12 +77,10 @@ class Network:
         """The network in which "any" means only the cells that a box allows."""
         if not box.is_narrowed:
             return self
-        narrowed = copy(self)
-        narrowed.layers = [
-            layer._replace(block=replace(layer.block, allowed=box.allowed)) for layer in self.layers
-        ]
-        narrowed.sums = lru_cache(maxsize=None)(lambda goal: replace(self.sums(goal), allowed=box.allowed))
-        narrowed.leads = lru_cache(maxsize=32)(narrowed._leads)
+        narrowed, narrow = copy(self), partial(replace, allowed=box.allowed)
+        narrowed.layers = [layer._replace(block=narrow(layer.block)) for layer in self.layers]
+        narrowed.sums = cache(lambda goal: narrow(self.sums(goal)))
+        narrowed.leads = lru_cache(maxsize=32)(lambda goal, option: narrow(self.leads(goal, option)))
         return narrowed
 
     def work(self, boxes: int) -> float:
@@ -175,25 +168,25 @@ class Network:
         inputs[self._bare] += influence[self.space.rows : self.space.signals]
         return inputs
 
-    def applies(self, z: Floats) -> Flags:
-        """[inputs]: whose guard surely holds, in one box."""
-        return np.asarray(z[0, self._guard_of[:-1], 0] > 0)
+    def applies(self, ends: Floats) -> Flags:
+        """[inputs, ...]: whose guard surely holds, given lower bounds; or may hold, given upper bounds."""
+        return np.asarray(ends[self._guard_of] > 0)
 
-    def batches(self, picks: Indices) -> list[Indices]:
-        """The picks [inputs, n], in parts that can be bounded at once."""
-        return [picks[:, start : start + self.batch] for start in range(0, picks.shape[1] or 1, self.batch)]
+    def batches(self, box: Box, picks: Indices) -> Iterator[Floats]:
+        """The bounds for any number of picks [inputs, n], in parts that fit in memory."""
+        starts = range(0, picks.shape[1] or 1, self.batch)
+        return (self.bounds(box, picks[:, start : start + self.batch]) for start in starts)
 
     def applicable(self, picks: Indices) -> Indices:
         """The picks [inputs, n] with "any" wherever a guard surely fails, as no condition holds there."""
         if not self.compiled.guards:
             return picks
-        box, parts = Box(self.space, {}), self.batches(picks)
-        may_apply = np.hstack([self.may_apply(box, part) for part in parts])
+        may_apply = np.hstack([self.applies(z[1]) for z in self.batches(Box(self.space, {}), picks)])
         return np.where(may_apply, picks, self.space.anys[:, None])
 
-    def may_apply(self, box: Box, picks: Indices) -> Flags:
-        """[inputs, n]: whose guard does not surely fail."""
-        return np.asarray(self.within(box).bounds(box, picks)[1, self._guard_of[:-1]] > 0)
+    def over(self, box: Box) -> Floats:
+        """[2, signals, 1]: the bounds over one whole box."""
+        return self.within(box).bounds(box, box.picks)
 
     @cached_property
     def reads(self) -> dict[str, Indices]:
@@ -217,10 +210,8 @@ class Network:
             return True
         sources = ({space.owners[s] if s < space.signals else s for s in u.sum if s != ONE} for u in units)
         readers = Counter(source for read in sources for source in read)
-        return (
-            len(self.goals) == sum(map(len, self.compiled.outputs.values()))
-            and max(readers.values(), default=0) < 2
-        )
+        is_one_sum_each = all(len(outputs) == 1 for outputs in self.outputs.values())
+        return is_one_sum_each and max(readers.values(), default=0) < 2
 
     def _compares_bare_numbers(self) -> bool:
         space = self.space

@@ -38,19 +38,14 @@ class Cubes:
         self._anys = (self._cells << 1) & ~self._cells
         self._firsts = self._anys - self._cells
 
-    def _field(self, place: int) -> int:
-        """The bits of an input's cells."""
-        input = self.space.inputs[place]
-        return (1 << input.size) - 1 << input.first
-
     def of(self, conjunction: Conjunction) -> Cube:
         inputs = self.space.inputs
-        return sum((1 << inputs[p].size) - 1 - mask << inputs[p].first for p, mask in conjunction.items())
+        return sum(inputs[p].every_cell - mask << inputs[p].first for p, mask in conjunction.items())
 
     def conjunction(self, cube: Cube) -> Conjunction:
         inputs, allowed = self.space.inputs, self._cells & ~cube
         places = self._places(self._touched(cube))
-        return {place: allowed >> inputs[place].first & (1 << inputs[place].size) - 1 for place in places}
+        return {place: allowed >> inputs[place].first & inputs[place].every_cell for place in places}
 
     def _touched(self, cube: Cube) -> int:
         return (cube + self._cells) & self._anys
@@ -102,18 +97,15 @@ class Cubes:
         conflicts = self.conflicts(both)
         if conflicts.bit_count() < 2:
             for place in self._places(conflicts or self._touched(one & ~other) & self._touched(other & ~one)):
-                yield both & ~(self._field(place) & (one ^ other))
+                yield both & ~(self.of({place: 0}) & (one ^ other))
 
     def _intervals(self, cube: Cube) -> Iterator[Cube]:
         """The cube in parts, in each of which a number lies within one interval."""
         conjunction = self.conjunction(cube)
-        masks = [
-            _runs(mask) if self.space.inputs[place].ask.range else [mask]
-            for place, mask in conjunction.items()
-        ]
+        masks = [_runs(mask) if self.space.inputs[p].ask.range else [mask] for p, mask in conjunction.items()]
         return (self.of(dict(zip(conjunction, parts, strict=True))) for parts in product(*masks))
 
-    def plain(self, cube: Cube) -> Conjunction:
+    def first_interval(self, cube: Cube) -> Conjunction:
         """A part of the cube that can be written as a rule."""
         return self.conjunction(next(self._intervals(cube)))
 
@@ -158,15 +150,15 @@ class Expansion:
         sums = list(self.compiled.sums[name])
         if isinstance(value, bool):
             return self._above_zero(sums[0], value)
-        own = sums.pop(self.compiled.kb.variables[name].options.index(value))
-        cubes = [0]
+        leader = self.compiled.kb.variables[name].options.index(value)
+        own, cubes = sums.pop(leader), [0]
+        rivals = sums or [{}]
         if len(sums) > MAX_RIVALS:  # where an option beats one rival, bounds often show that it beats most
             cubes = self._above_zero(combined((1, own), (-1, sums[0])), True)
             box = Box(self.space, self.cubes.conjunction(reduce(and_, cubes or [0])))
-            leads = claim.within(box).at(box, box.picks).bounds[0, :, 0]
-            rivals = [sums[rival] for rival in np.flatnonzero(leads <= 0).tolist()] if cubes else []
-        else:
-            rivals = sums or [{}]
+            low, high = claim.network.over(box)[:, :, 0].take(claim.network.outputs[name], axis=1)
+            unbeaten = np.flatnonzero(np.delete(high, leader) >= low[leader])
+            rivals = [sums[rival] for rival in unbeaten.tolist()] if cubes else []
         for rival in sorted({tuple(rival.items()) for rival in rivals}):
             cubes = self._both(cubes, self._above_zero(combined((1, own), (-1, dict(rival))), True))
         return cubes
@@ -196,42 +188,33 @@ class Expansion:
         with exactly():
             total = total if is_above else combined((-1, total))
             sources = sorted(self._sources(total), key=lambda s: -s.gains[-1][0] if s.gains else 0)
-            lacking = -total.get(ONE, Decimal(0)) - sum(source.least for source in sources)
+            deficit = -total.get(ONE, Decimal(0)) - sum(source.least for source in sources)
             reach = [Decimal(0), *accumulate(source.gains[-1][0] for source in sources if source.gains)]
             cut = bisect_right if is_above else bisect_left  # a sum of zero is FALSE
             done: list[Cube] = []
-            open_: dict[Decimal, list[Cube]] = {lacking: [0]}
+            partial: dict[Decimal, list[Cube]] = {deficit: [0]}  # by what they must still gain
             for start in range(len(reach)):
-                needed = {lack: cut(reach, reach[start] + lack) for lack in open_}
-                done += [cube for lack in open_ if self._met(lack, is_above) for cube in open_[lack]]
-                states = [
-                    (self.cubes.length(cube) + needed[lack], lack, cube)
-                    for lack, cubes in open_.items()
-                    if not self._met(lack, is_above) and needed[lack] < len(reach)
-                    for cube in cubes
-                ]
+                states = []
+                for deficit, cubes in partial.items():
+                    if deficit < 0 or (deficit == 0 and not is_above):
+                        done += cubes
+                    elif (end := cut(reach, reach[start] + deficit)) < len(reach):
+                        states += [(self.cubes.length(cube) + end, deficit, cube) for cube in cubes]
                 if not states:
                     break
-                open_ = self._extended(self._best(states), sources[start])
+                partial = self._extended(states, sources[start])
         return self._trimmed(done)
 
-    @staticmethod
-    def _met(lack: Decimal, is_above: bool) -> bool:
-        return lack < 0 if is_above else lack <= 0
-
-    def _best(self, states: list[tuple[int, Decimal, Cube]]) -> dict[Decimal, list[Cube]]:
+    def _extended(self, states: list[tuple[int, Decimal, Cube]], source: Source) -> dict[Decimal, list[Cube]]:
+        """The partial cubes that can end soonest, without one more source and with each of its gains."""
         self._spend(20 * len(states))
         self.is_whole &= len(states) <= 4 * self.keep
-        best = defaultdict(list)
-        for _, lack, cube in sorted(states)[: 4 * self.keep]:
-            best[lack].append(cube)
-        return best
-
-    def _extended(self, states: dict[Decimal, list[Cube]], source: Source) -> dict[Decimal, list[Cube]]:
-        extended = defaultdict(list, {lack: list(cubes) for lack, cubes in states.items()})
-        for lack, cubes in states.items():
+        extended = defaultdict(list)
+        for _, deficit, cube in sorted(states)[: 4 * self.keep]:
+            extended[deficit].append(cube)
+        for deficit, cubes in [(deficit, [*cubes]) for deficit, cubes in extended.items()]:
             for gain, where in source.gains:
-                extended[lack - gain] += self._both(cubes, where)
+                extended[deficit - gain] += self._both(cubes, where)
         return extended
 
     def _sources(self, total: Sum) -> Iterable[Source]:
@@ -248,7 +231,7 @@ class Expansion:
 
     def _input(self, place: int, cells: dict[Decimal, int]) -> Source:
         """`cells` has the mask of each weight but zero."""
-        mask, guard = (1 << self.space.inputs[place].size) - 1, self.compiled.guards.get(place)
+        mask, guard = self.space.inputs[place].every_cell, self.compiled.guards.get(place)
         if (unweighted := mask - sum(cells.values())) or guard:
             cells[Decimal(0)] += unweighted
         levels, gains = sorted(cells), []
@@ -256,12 +239,10 @@ class Expansion:
         for lower, level in pairwise(levels):
             mask -= cells[lower]
             where = [self.cubes.of({place: mask})] if mask else []
-            if guard:  # where it is false the input adds nothing
-                where = (
-                    self._both(where, self.unit(guard, True))
-                    if level > 0
-                    else where + self.unit(guard, False)
-                )
+            if guard and level > 0:
+                where = self._both(where, self.unit(guard, True))
+            elif guard:  # where it is false the input adds nothing
+                where += self.unit(guard, False)
             gains.append((level - least, where))
         return Source(least, gains)
 

@@ -5,6 +5,7 @@ A search is limited by the work it does, never by a clock, so its result always 
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -53,27 +54,31 @@ class Claim:
     network: Network
     goal: str
     value: bool | str
-    block: Block
-    patience: float | None = None  # the work for each proof, where thorough ones would take too long
+    max_work: float | None = None  # for each proof, where thorough ones would take too long
 
     @classmethod
     def of(cls, network: Network, goal: str, value: bool | str) -> "Claim":
-        block = network.leads(goal, value) if isinstance(value, str) else network.sums(goal)
-        return cls(network, goal, value, block)
+        return cls(network, goal, value)
+
+    @cached_property
+    def block(self) -> Block:
+        network, value = self.network, self.value
+        return network.leads(self.goal, value) if isinstance(value, str) else network.sums(self.goal)
 
     def within(self, box: Box) -> "Claim":
-        if not box.is_narrowed:
-            return self
-        return replace(self, network=self.network.within(box), block=replace(self.block, allowed=box.allowed))
+        return replace(self, network=self.network.within(box)) if box.is_narrowed else self
+
+    def over(self, box: Box) -> bool | None:
+        """Whether bounds alone show that it holds, or fails, all over a box; None if they show neither."""
+        [holds], [fails], _ = self.within(box).at(box, box.picks)
+        return bool(holds) if holds or fails else None
 
     def margins(self, z: Floats) -> Margins:
         bounds = self.block.bounds(z)
         above, not_above = (bounds[0] > 0).all(axis=0), (bounds[1] <= 0).any(axis=0)
-        return (
-            Margins(not_above, above, -bounds[::-1])
-            if self.value is False
-            else Margins(above, not_above, bounds)
-        )
+        if self.value is False:
+            return Margins(not_above, above, -bounds[::-1])
+        return Margins(above, not_above, bounds)
 
     def shortfall(self, z: Floats) -> tuple[Flags, Floats]:
         """[n]: whether the claim is proved, and the total margin that it lacks."""
@@ -84,7 +89,7 @@ class Claim:
 
     def at(self, box: Box, picks: Indices) -> Margins:
         """The margins for each column of picks."""
-        parts = [self.margins(self.network.bounds(box, batch)) for batch in self.network.batches(picks)]
+        parts = [*map(self.margins, self.network.batches(box, picks))]
         if len(parts) == 1:
             return parts[0]
         return Margins(*(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True)))
@@ -107,7 +112,7 @@ def proves_narrowed(claim: Claim, box: Box, budget: Budget | None = None) -> boo
     if claim.network.is_tight:
         return bool(claim.at(box, box.picks).holds[0])
     try:
-        return find(claim, box, False, Budget(claim.patience) if claim.patience else budget) is None
+        return find(claim, box, False, Budget(claim.max_work) if claim.max_work else budget) is None
     except Undecided:
         return False
 
@@ -135,16 +140,16 @@ def find(claim: Claim, box: Box, outcome: bool, budget: Budget | None = None) ->
                 return sample
             budget, is_root = budget or _thorough(box, influence[:, 0] > 0), False
         can_split = is_open & influence.any(axis=0)
-        promise = margins.bounds.sum(axis=0).min(axis=0) * (1 if outcome else -1)
+        priority = margins.bounds.sum(axis=0).min(axis=0) * (1 if outcome else -1)
         if (is_stuck := is_open & ~can_split).any():
-            best = np.flatnonzero(is_stuck)[promise[is_stuck].argmax()]
-            unclear.append((promise[best], picks[:, best]))
+            best = np.flatnonzero(is_stuck)[priority[is_stuck].argmax()]
+            unclear.append((priority[best], picks[:, best]))
             if not outcome:
                 break
-        order = np.flatnonzero(can_split)[np.argsort(promise[can_split], kind="stable")]
+        order = np.flatnonzero(can_split)[np.argsort(priority[can_split], kind="stable")]
         places = influence[:, order].argmax(axis=0)
-        if budget and budget.work < math.inf and (skipped := _unaffordable(box, places)):
-            unclear.append((promise[order[skipped - 1]], picks[:, order[skipped - 1]]))
+        if budget and budget.work < math.inf and (skipped := _count_unsplit(box, places)):
+            unclear.append((priority[order[skipped - 1]], picks[:, order[skipped - 1]]))
             order, places = order[skipped:], places[skipped:]
         if len(order):
             waiting.append(box.split(picks[:, order], places))
@@ -165,7 +170,7 @@ def _thorough(box: Box, is_live: Flags) -> Budget:
     return Budget(math.inf if math.prod(box.counts[is_live].tolist()) <= EXHAUSTIVE else THOROUGH)
 
 
-def _unaffordable(box: Box, places: Indices) -> int:
+def _count_unsplit(box: Box, places: Indices) -> int:
     """How many of the first boxes must stay unsplit, for the parts of the others to fit in memory."""
     return int(np.count_nonzero(np.cumsum(box.counts[places][::-1]) * len(box.counts) > MAX_WAITING))
 

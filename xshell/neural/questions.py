@@ -45,7 +45,7 @@ class QuestionSelector:
             tried = shortlist[inference.box.counts[shortlist].cumsum() <= self._max_trials]
             if len(tried) > 1:
                 ranked = tried[[self._scores(inference, tried).round(9).argmax()]]
-        return [self.space.inputs[place].ask.name for place in ranked[:count].tolist()]
+        return [self.space.names[place] for place in ranked[:count].tolist()]
 
     def _count_certain(self, inference: Inference, ranked: Indices) -> int:
         """How many of the ranked inputs will be asked in that order, so that no answer need be tried out.
@@ -66,7 +66,7 @@ class QuestionSelector:
         """[places]: the expected gain of asking for each input, for its cost."""
         box = inference.box
         counts, costs = box.counts[places], self.costs[places]
-        picks = box.split(box.picks.repeat(len(places), axis=1), places)
+        picks = box.split(box.picks, places)
         owners = np.arange(len(places)).repeat(counts)
         cells = picks[places[owners], np.arange(len(owners))]
         z = self.network.bounds(box, np.concatenate([picks, box.picks], axis=1))  # the last is the present
@@ -94,7 +94,7 @@ class QuestionSelector:
         is_choice = bool(self.network.kb.variables[goal].options)
         for column in (-belief).argsort(kind="stable")[:CLASSES].tolist():
             label = table.classes[column]
-            claim = Claim.of(self.network, goal, label if is_choice else label == "yes")
+            claim = Claim(self.network, goal, label if is_choice else label == "yes")
             holds, missing = claim.shortfall(z)
             supplied = np.maximum(1 - missing[:-1] / max(missing[-1], 1e-12), holds[:-1])
             gains += joint[:, column] * (supplied + FINISH * holds[:-1])

@@ -5,13 +5,13 @@ In one layer that is exact arithmetic on what each input adds. Other networks ta
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from copy import copy
 from dataclasses import replace
 from decimal import Decimal
-from functools import cached_property
-from itertools import product, repeat, takewhile
-from typing import Any, NamedTuple, Self
+from functools import cached_property, partial
+from itertools import chain, product, repeat, takewhile
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,18 +20,19 @@ from xshell.arrays import Flags, Floats, Indices
 from xshell.knowledge.answers import Answers, Bound
 from xshell.knowledge.frequencies import interval
 from xshell.knowledge.statements import Condition, Consequent, Rule, all_of
-from xshell.neural.compile import Sum, cell_weights, combined, exactly
-from xshell.neural.input_space import MAX_SHORT, ONE, UNBOUNDED, Box, Conjunction, Cut, Interval
+from xshell.neural.compile import cell_weights, exactly
+from xshell.neural.input_space import MAX_SHORT, ONE, UNBOUNDED, Box, Conjunction, Cut, Input, Interval
 from xshell.neural.proof import BATCH, Claim, proves, proves_narrowed
 from xshell.text import decimal
 
+Prover = Callable[[range], Iterable[bool]]  # whether each of some cells proves a claim
 Decimals = NDArray[Any]
 
 MAX_TABLE = 200_000  # cells × sums of one layer that are kept as decimals
 COUNTEREXAMPLES = 16  # tried against each condition, before a search for a proof without it
 SAMPLING_WORK = 5000  # for one batch of those
 MAX_THOROUGH = 3  # bare numbers over which a search is thorough
-PATIENCE = 1500  # work for one that is not
+BRIEF = 1500  # work for one that is not
 
 
 class Generaliser(ABC):
@@ -50,17 +51,16 @@ class Generaliser(ABC):
         network, places = self.claim.network, self.space.place
         given = {places[n]: a for n, a in answers.items() if a is not None and n in places}
         if network.compiled.guards:
-            box = Box.answered(self.space, answers)
-            may_apply = network.may_apply(box, box.picks)[:, 0]
+            may_apply = network.applies(network.over(Box.answered(self.space, answers))[1, :, 0])
             given = {place: answer for place, answer in given.items() if may_apply[place]}
         return {place: self.inputs[place].mask(answer) for place, answer in given.items()}
 
     def generalised(self, conjunction: Conjunction, order: list[int] | None = None) -> Conjunction:
-        """A minimal rule's conditions. They are given up in `order`, by default the slightest first."""
+        """A minimal rule's conditions. They are dropped in `order`, by default the least useful first."""
         order = self.ranked(conjunction)[::-1] if order is None else order
         short = self.shortened(conjunction, order)
         wide = self._widened(short, [p for p in order if p in short and self.inputs[p].size > 2])
-        return {place: mask for place, mask in wide.items() if mask.bit_count() < self.inputs[place].size}
+        return {place: mask for place, mask in wide.items() if mask != self.inputs[place].every_cell}
 
     def ranked(self, conjunction: Conjunction) -> list[int]:
         """The inputs of a conjunction, from the one that contributes most."""
@@ -73,7 +73,7 @@ class Generaliser(ABC):
         """The rule for a conjunction. It states each end of a range that it needs, unless that is assumed."""
         parts = [part for p in self.ranked(conjunction) for part in self.inputs[p].conditions(conjunction[p])]
         for place, side in self._needed_ends(conjunction) if self.limits else ():
-            if (name := self.inputs[place].ask.name) not in assumed:
+            if (name := self.space.names[place]) not in assumed:
                 parts.append(Condition(name, (), "<=" if side else ">=", decimal(self.limits[place][side])))
         value = self.claim.value
         consequent = Consequent(self.claim.goal, value if isinstance(value, str) else None, value is False)
@@ -109,13 +109,11 @@ class OneLayer(Generaliser):
 
     def __init__(self, claim: Claim) -> None:
         super().__init__(claim)
-        sums = _margin_sums(claim)
+        sums = claim.network.compiled.margins(claim.goal, claim.value)
         self._bias = np.array([total.get(ONE, Decimal(0)) for total in sums])
         self._weights = [np.array([cell_weights(i, total) for total in sums], object).T for i in self.inputs]
-        self._slopes = {
-            place: np.array([total.get(signal, Decimal(0)) for total in sums])
-            for place, signal in self.space.bare.items()
-        }
+        bare = self.space.bare.items()
+        self._slopes = {p: np.array([total.get(signal, Decimal(0)) for total in sums]) for p, signal in bare}
         self._tabulate()
 
     @staticmethod
@@ -127,8 +125,6 @@ class OneLayer(Generaliser):
 
     def around(self, answers: Answers) -> Self:
         """A copy in which each bare number's answer has a cell of its own."""
-        if not self._slopes:
-            return self
         finer = copy(self)
         finer.inputs, finer.limits, finer._weights = [*self.inputs], {**self.limits}, [*self._weights]
         for place in self._slopes:
@@ -139,9 +135,8 @@ class OneLayer(Generaliser):
                 cuts = tuple(sorted({*input.cuts, *added}))
                 finer.inputs[place] = replace(input, cuts=cuts)
                 finer.limits[place] = min(*self.limits[place], *points), max(*self.limits[place], *points)
-                finer._weights[place] = self._weights[place][
-                    [0, *(bisect_right(input.cuts, c) for c in cuts)]
-                ]
+                coarse_cells = [0, *(bisect_right(input.cuts, cut) for cut in cuts)]
+                finer._weights[place] = self._weights[place][coarse_cells]
         finer._tabulate()
         return finer
 
@@ -199,12 +194,7 @@ class OneLayer(Generaliser):
                 gains, mask = self._cell_gains[place], wide[place]
                 margins = margins - self._lowest(gains, place, mask)
                 holds = self._holds(margins + gains).tolist()
-                if self.inputs[place].ask.range:
-                    wide[place] = _stretched(
-                        mask, holds[: _first_cell(mask)][::-1], holds[mask.bit_length() :]
-                    )
-                else:
-                    wide[place] |= _mask(holds)
+                wide[place] = _widest(self.inputs[place], mask, partial(map, holds.__getitem__))
                 margins = margins + self._lowest(gains, place, wide[place])
         return wide
 
@@ -217,14 +207,12 @@ class OneLayer(Generaliser):
         with exactly():
             margins = self._margins(conjunction)
             for place, side in self._open_ends(conjunction):
-                mask = conjunction.get(place, (1 << self.inputs[place].size) - 1)
+                mask = conjunction.get(place, self.inputs[place].every_cell)
                 wider = _unbounded(limits[place], side)
                 beyond = self._cell_lows(place, wider) - self._floors[place]
-                lowered = (
-                    margins - self._lowest(gains[place], place, mask) + self._lowest(beyond, place, mask)
-                )
-                if self._holds(lowered):
-                    margins, limits[place], gains[place] = lowered, wider, beyond
+                loss = self._lowest(gains[place], place, mask) - self._lowest(beyond, place, mask)
+                if self._holds(margins - loss):
+                    margins, limits[place], gains[place] = margins - loss, wider, beyond
                 else:
                     needed.append((place, side))
         return needed
@@ -235,8 +223,8 @@ class AnyNetwork(Generaliser):
 
     def __init__(self, claim: Claim) -> None:
         # Over many bare numbers a search seldom ends. It is then kept short, and is not spent on widening.
-        is_hard = len(claim.network.space.bare) > MAX_THOROUGH and not claim.patience
-        super().__init__(replace(claim, patience=PATIENCE) if is_hard else claim)
+        is_hard = len(claim.network.space.bare) > MAX_THOROUGH and not claim.max_work
+        super().__init__(replace(claim, max_work=BRIEF) if is_hard else claim)
         self._widens_by_search = not (is_hard or claim.network.is_tight)
         self._everywhere = Box(self.space, {})
         self._batch = int(np.clip(claim.network.boxes_within(SAMPLING_WORK), 1, BATCH))
@@ -248,10 +236,7 @@ class AnyNetwork(Generaliser):
         spans = exact._everywhere.spans
         for place, (low, high) in box.numbers.items():
             spans[:, box.picks[place, 0]] = low, high
-            spans[:, self.space.anys[place]] = (
-                min(low, self.limits[place][0]),
-                max(high, self.limits[place][1]),
-            )
+            spans[:, self.space.anys[place]] = min(low, *self.limits[place]), max(high, *self.limits[place])
         return exact
 
     def shortened(self, conjunction: Conjunction, order: list[int]) -> Conjunction:
@@ -260,11 +245,7 @@ class AnyNetwork(Generaliser):
         while groups and (group := groups.pop()):
             rest = _without(conjunction, set(group))
             box = Box(self.space, rest)
-            if (
-                proves(self.claim, box)
-                if len(group) == 1
-                else self.claim.within(box).at(box, box.picks).holds[0]
-            ):
+            if proves(self.claim, box) if len(group) == 1 else self.claim.over(box):
                 conjunction = rest
             elif len(group) > 1:
                 groups += [group[len(group) // 2 :], group[: len(group) // 2]]
@@ -272,7 +253,7 @@ class AnyNetwork(Generaliser):
 
     def _needed(self, conjunction: Conjunction, places: list[int]) -> set[int]:
         """The inputs for which a case fails the claim though it meets all the other conditions."""
-        space, box, needed = self.space, self._corner(conjunction), set()
+        space, box, needed = self.space, Box.corner(self.space, conjunction), set()
         others = self._counterexamples[:, : max(self._batch // len(places), 1)]
         cases, count = np.where(box.counts[:, None] == 1, box.picks, others), others.shape[1]
         for some in _batches(places):
@@ -290,27 +271,40 @@ class AnyNetwork(Generaliser):
         margins = self.claim.at(self._everywhere, samples).bounds[1].min(axis=0)
         return samples[:, np.argsort(margins, kind="stable")[:COUNTEREXAMPLES]]
 
-    def _corner(self, conjunction: Conjunction) -> Box:
-        return Box(self.space, {place: mask & -mask for place, mask in conjunction.items()})
-
     def _widened(self, conjunction: Conjunction, order: list[int]) -> Conjunction:
         for place in order:
-            mask, size, rest = conjunction[place], self.inputs[place].size, _without(conjunction, {place})
-            box = Box(self.space, rest)
-            proofs = _CellProofs(self.claim, self.claim.within(box), box, rest, place, self._widens_by_search)
-            if self.inputs[place].ask.range:
-                below, above = range(_first_cell(mask))[::-1], range(mask.bit_length(), size)
-                mask = _stretched(mask, proofs.outwards(below), proofs.outwards(above))
-            else:
-                mask |= _mask(proofs.over(range(size)))
-            conjunction = rest if mask.bit_count() == size else conjunction | {place: mask}
+            input, rest = self.inputs[place], _without(conjunction, {place})
+            mask = _widest(input, conjunction[place], self._cell_prover(rest, place))
+            conjunction = rest if mask == input.every_cell else conjunction | {place: mask}
         return conjunction
 
+    def _cell_prover(self, rest: Conjunction, place: int) -> Prover:
+        """Whether each cell of one input proves the claim, given the rest; worked out only as it is asked."""
+        box, claim = Box(self.space, rest), self.claim
+        narrowed = claim.within(box)
+
+        def spanning(first: int, last: int) -> Box:
+            return Box(self.space, rest | {place: (2 << last) - (1 << first)})
+
+        def proving(cells: range) -> Iterator[bool]:
+            if len(cells) > MAX_SHORT:
+                holds = claim.over(spanning(*sorted([cells[0], cells[-1]])))
+                for half in cells[: len(cells) // 2], cells[len(cells) // 2 :]:
+                    yield from proving(half) if holds is None else repeat(holds, len(half))
+            elif cells:
+                picks = box.picks.repeat(len(cells), axis=1)
+                picks[place] = self.space.firsts[place] + np.array(cells)
+                proved, refuted, _ = narrowed.at(box, picks)
+                for cell, holds, fails in zip(cells, proved.tolist(), refuted.tolist(), strict=True):
+                    needs_search = self._widens_by_search and not (holds or fails)
+                    yield proves_narrowed(narrowed, spanning(cell, cell)) if needs_search else bool(holds)
+
+        return proving
+
     def _losses(self, conjunction: Conjunction) -> Floats:
-        corner, losses = self._corner(conjunction).picks, []
+        corner, losses = Box.corner(self.space, conjunction), []
         for places in _batches([*conjunction]):
-            picks = np.repeat(corner, len(places) + 1, axis=1)
-            picks[places, np.arange(len(places))] = self.space.anys[places]
+            picks = corner.without([*([place] for place in places), []])
             lows = self.claim.at(self._everywhere, picks).bounds[0].sum(axis=0)
             losses.append(lows[-1] - lows[:-1])
         return np.concatenate(losses)
@@ -327,64 +321,22 @@ class AnyNetwork(Generaliser):
         return needed
 
 
-class _CellProofs(NamedTuple):
-    """Whether each cell of one input proves a claim, given the rest of a conjunction."""
-
-    claim: Claim
-    narrowed: Claim  # to the box
-    box: Box
-    rest: Conjunction
-    place: int
-    may_search: bool
-
-    def outwards(self, cells: range) -> Iterator[bool]:
-        """As `over`, but of many cells the nearest is tried alone, since a run most often ends there."""
-        parts = [cells[:1], cells[1:]] if len(cells) > MAX_SHORT else [cells]
-        return (holds for part in parts for holds in self.over(part))
-
-    def over(self, cells: range) -> Iterator[bool]:
-        """One result for each cell, worked out only as it is asked for."""
-        if len(cells) > MAX_SHORT:
-            box = self._box(*sorted([cells[0], cells[-1]]))
-            [holds], [fails], _ = self.claim.within(box).at(box, box.picks)
-            if holds or fails:
-                yield from repeat(bool(holds), len(cells))
-            else:
-                yield from self.over(cells[: len(cells) // 2])
-                yield from self.over(cells[len(cells) // 2 :])
-        elif cells:
-            picks = np.repeat(self.box.picks, len(cells), axis=1)
-            picks[self.place] = self.box.space.firsts[self.place] + np.array(cells)
-            margins = self.narrowed.at(self.box, picks)
-            for cell, holds, fails in zip(cells, margins.holds.tolist(), margins.fails.tolist(), strict=True):
-                needs_search = self.may_search and not (holds or fails)
-                yield proves_narrowed(self.narrowed, self._box(cell, cell)) if needs_search else holds
-
-    def _box(self, first: int, last: int) -> Box:
-        return Box(self.box.space, self.rest | {self.place: (2 << last) - (1 << first)})
-
-
-def _margin_sums(claim: Claim) -> list[Sum]:
-    """The sums that must be above zero; for FALSE, the one that must not be below."""
-    sums = [*claim.network.compiled.sums[claim.goal]]
-    if isinstance(claim.value, bool):
-        return [combined((1 if claim.value else -1, sums[0]))]
-    own = sums.pop(claim.network.kb.variables[claim.goal].options.index(claim.value))
-    return [combined((1, own), (-1, rival)) for rival in sums or [{}]]
-
-
 def _first_cell(mask: int) -> int:
     return (mask & -mask).bit_length() - 1
 
 
-def _mask(flags: Iterable[bool]) -> int:
-    return sum(1 << cell for cell, flag in enumerate(flags) if flag)
+def _widest(input: Input, mask: int, proving: Prover) -> int:
+    """A mask with every cell that proves a claim. For a number, only neighbouring cells are added."""
+    if not input.ask.range:
+        return mask | sum(1 << cell for cell, holds in enumerate(proving(range(input.size))) if holds)
 
+    def length(cells: range) -> int:
+        # Of many cells the nearest is tried alone, since a run most often ends there.
+        parts = [cells[:1], cells[1:]] if len(cells) > MAX_SHORT else [cells]
+        return sum(takewhile(bool, chain.from_iterable(map(proving, parts))))
 
-def _stretched(mask: int, below: Iterable[bool], above: Iterable[bool]) -> int:
-    """A run of cells, extended on each side up to the first cell that is refused."""
-    down, up = (sum(takewhile(bool, flags)) for flags in (below, above))
-    return (1 << mask.bit_length() + up) - (1 << _first_cell(mask) - down)
+    first, stop = _first_cell(mask), mask.bit_length()
+    return (1 << stop + length(range(stop, input.size))) - (1 << first - length(range(first)[::-1]))
 
 
 def _unbounded(limits: Interval, side: int) -> Interval:

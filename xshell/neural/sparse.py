@@ -63,12 +63,6 @@ class Runs(NamedTuple):
         starts, stops, weights = (np.tile(array, len(rows)) for array in self[1:])
         return Runs(np.repeat(rows, len(self.rows)), starts, stops, weights)
 
-    def expanded(self) -> "Runs":
-        """The same matrix in runs of one column."""
-        lengths = self.stops - self.starts
-        starts = np.arange(lengths.sum()) + (self.stops - lengths.cumsum()).repeat(lengths)
-        return Runs(self.rows.repeat(lengths), starts, starts + 1, self.weights.repeat(lengths))
-
     def minus(self, other: "Runs") -> "Runs":
         """The difference of two matrices. Runs are split where they overlap, and never joined."""
         width = 1 + max(self.stops.max(initial=0), other.stops.max(initial=0))
@@ -78,6 +72,12 @@ class Runs(NamedTuple):
         weights -= _weights_at(keys, ends[2], ends[3], other.weights)
         kept = np.flatnonzero((weights[:-1] != 0) & (keys[:-1] < keys[1:]))
         return Runs(keys[kept] // width, keys[kept] % width, keys[kept + 1] % width, weights[kept])
+
+
+def ranges(starts: Indices, stops: Indices) -> Indices:
+    """The whole numbers from each start up to its stop, in one array."""
+    lengths = stops - starts
+    return np.asarray(np.arange(lengths.sum()) + (stops - lengths.cumsum()).repeat(lengths))
 
 
 def _weights_at(keys: Indices, starts: Indices, stops: Indices, weights: Floats) -> Floats:

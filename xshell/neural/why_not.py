@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import combinations, islice
+from itertools import combinations, compress, islice
 
 import numpy as np
 
@@ -63,8 +63,7 @@ def _search(claim: Claim, answers: Answers, may_skip: bool) -> Route | None:
     order = generaliser.ranked(given)[::-1]  # the most harmful answer first
 
     def may_suffice(size: int) -> bool:
-        box = Box(space, {place: given[place] for place in order[size:]})
-        return not claim.within(box).at(box, box.picks).fails[0]
+        return claim.over(Box(space, {place: given[place] for place in order[size:]})) is not False
 
     least = bisect_left(range(len(given)), True, key=may_suffice)
     for size in range(len(given) + 1):
@@ -75,11 +74,8 @@ def _search(claim: Claim, answers: Answers, may_skip: bool) -> Route | None:
         subsets = combinations(given, size) if is_listed else iter([tuple(order[:size])])
         unsettled: list[Undecided] = []
         if witnesses := list(islice(_witnesses(claim, given, subsets, unsettled), ALTERNATIVES)):
-            routes = (
-                _route(generaliser, answers, given, witness)._replace(is_fewest=is_fewest)
-                for witness in witnesses
-            )
-            return min(routes, key=lambda found: len(found.further))
+            routes = (_route(generaliser, answers, given, witness) for witness in witnesses)
+            return min(routes, key=lambda found: len(found.further))._replace(is_fewest=is_fewest)
         if unsettled and not may_skip:
             raise unsettled[0]
         is_fewest &= not unsettled
@@ -102,11 +98,8 @@ def _witnesses(
     box, budget = Box(space, given), Budget(10 * THOROUGH)
     in_range = {place: _in_range(space.inputs[place]) for place in space.bare}
     while batch := list(islice(subsets, BATCH)):
-        picks = np.repeat(box.picks, len(batch), axis=1)
-        for column, subset in enumerate(batch):
-            picks[list(subset), column] = space.anys[list(subset)]
-        for column in np.flatnonzero(~claim.at(Box(space, {}), picks).fails).tolist():
-            kept = {place: mask for place, mask in given.items() if place not in batch[column]}
+        for subset in compress(batch, ~claim.at(Box(space, {}), box.without(batch)).fails):
+            kept = {place: mask for place, mask in given.items() if place not in subset}
             try:
                 if (witness := _witness(claim, in_range | kept, budget)) is not None:
                     yield witness
@@ -124,12 +117,11 @@ def _witness(claim: Claim, conjunction: Conjunction, budget: Budget) -> Indices 
                 return witness
             continue
         place = int(box.counts.argmax())
-        mask = conjunction.get(place, (1 << space.inputs[place].size) - 1)
+        mask = conjunction.get(place, space.inputs[place].every_cell)
         middle = int(np.flatnonzero(space.inputs[place].flags(mask))[box.counts[place] // 2])
         for half in (mask >> middle << middle, mask % (1 << middle)):
-            part = Box(space, conjunction | {place: half})
             budget.spend(NARROWING * claim.network.work(1))
-            if not claim.within(part).at(part, part.picks).fails[0]:
+            if claim.over(Box(space, conjunction | {place: half})) is not False:
                 waiting.append(conjunction | {place: half})
     return None
 
@@ -140,16 +132,11 @@ def _in_range(input: Input) -> int:
 
 
 def _route(generaliser: Generaliser, answers: Answers, given: Conjunction, witness: Indices) -> Route:
-    space = generaliser.space
-    cells = {
-        place: int(pick - space.firsts[place]) for place, pick in enumerate(witness) if space.is_cell[pick]
-    }
-    conjunction = {place: 1 << cell for place, cell in cells.items()}
+    space, conjunction = generaliser.space, generaliser.space.cells(witness)
     new = [place for place in generaliser.ranked(conjunction)[::-1] if conjunction[place] != given.get(place)]
     found = Route({}, {})
     for place in generaliser.shortened(conjunction, new).keys() & new:
-        name = space.inputs[place].ask.name
-        (found.changes if place in given else found.further)[name] = space.inputs[place].example(
-            cells[place], answers.get(name)
-        )
+        name, cell = space.names[place], conjunction[place].bit_length() - 1
+        answer = space.inputs[place].example(cell, answers.get(name))
+        (found.changes if place in given else found.further)[name] = answer
     return found
