@@ -88,3 +88,21 @@ def test_too_many_weights_are_refused(monkeypatch):
     monkeypatch.setattr(compile, "MAX_WEIGHTS", 3)
     with pytest.raises(XshellError, match="more than 3 weights"):
         NeuralEngine(read("ask a\nask b\nask c\nconclude y\nIF a AND b AND c THEN y")).assess({}, ["y"])
+
+
+@pytest.mark.parametrize("reader", ["IF n > {i} THEN y", "IF h{i} THEN y\nneuron h{i}\n1 n"])
+def test_a_sum_that_would_be_repeated_past_the_limit_is_refused_before_it_is_copied(reader, monkeypatch):
+    lines = [*(f"ask x{i}" for i in range(2001)), "conclude n from -9 to 9", "conclude y", "neuron n"]
+    lines += [*(f"1 x{i}" for i in range(2001)), *(reader.format(i=i) for i in range(1000))]
+    monkeypatch.delattr(compile.Compiled, "number")  # through which every copy is made
+    with pytest.raises(XshellError, match="more than 4,000,000 weights"):
+        NeuralEngine(read("\n".join(lines))).assess({}, ["y"])
+
+
+def test_a_choice_too_large_to_compare_in_pairs_is_still_read(monkeypatch):
+    monkeypatch.setattr(compile, "MAX_WEIGHTS", 400)  # in pairs it would take 760
+    neurons = (f"neuron k is o{i}\n{i} a\n{-i * i / 10} bias" for i in range(20))
+    rules = (f"IF k is o{i} THEN {'' if i == 5 else 'NOT '}y" for i in range(20))
+    engine = NeuralEngine(read("\n".join(["ask a", "conclude y", *neurons, *rules])))
+    findings = [engine.assess({"a": a}, ["y"]).findings["y"] for a in (True, False)]
+    assert [(f.status, f.value) for f in findings] == [(Status.PROVED, True), (Status.PROVED, False)]

@@ -23,6 +23,12 @@ def sigmoid(sums: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * sums)
 
 
+def softmax(logits: Floats, axis: int = -1) -> Floats:
+    shifted = logits - logits.max(axis, keepdims=True)
+    odds = np.exp(np.maximum(shifted, -40))  # smaller odds are subnormal, and slow
+    return np.asarray(odds / odds.sum(axis, keepdims=True))
+
+
 def step(sums: Floats, sharpness: float = HARD) -> Floats:
     return (sums > TIE).astype(float) if sharpness == HARD else sigmoid(sharpness * sums)
 

@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from decimal import MAX_PREC, Context, Decimal, localcontext
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -114,7 +115,7 @@ class Compiled:
 
     def __init__(self, kb: KnowledgeBase, goals: Sequence[str], points: Points) -> None:
         self.kb = kb
-        names = kb.upstream(goals)
+        self._names = names = kb.upstream(goals)
         self.space = Space(kb, names, points)
         self.units: list[Unit] = []
         self.sums: dict[str, list[Sum]] = {}  # one for each option, or just one
@@ -156,8 +157,15 @@ class Compiled:
             self.sums[name] = self._rules(variable)
         elif guard := self.kb.inputs[name].guard:
             self._guard(self.space.place[name], self._gate(guard))
-        if name in self.sums and (cuts := self.space.cuts.get(name)):  # each will repeat the number's terms
-            check_weight_count(self._weights + len(cuts) * len(self.number(name)))
+        if variable.range and name in self.sums and self.kb.activation(name) == "step":
+            check_weight_count(self._weights + self._copies[name] * len(self.sums[name][0]))
+
+    @cached_property
+    def _copies(self) -> Counter[str]:
+        """For each conclusion, how many thresholds, options or bare readings will each repeat its terms."""
+        read = [c for c in self.kb.conditions(self._names) if c.name not in self.kb.inputs]
+        tests = {(c.name, c.threshold, option) for c in read for option in c.values or c.comparison[:1]}
+        return Counter([*(name for name, _, _ in tests), *(c.name for c in read if self.kb.is_bare(c))])
 
     def _guard(self, place: int, guard: int) -> None:
         self.guards[place] = guard
@@ -282,7 +290,8 @@ class Compiled:
 
     def _winning(self, name: str, option: str) -> int:
         """The unit that is on when an option leads all its rivals."""
-        if len(sums := self.sums[name]) <= MAX_PAIRWISE:
+        sums = self.sums[name]
+        if len(sums) <= MAX_PAIRWISE and 2 * self._copies[name] * sum(map(len, sums)) <= MAX_WEIGHTS:
             return self._all([{self._unit(lead): UNIT} for lead in self.margins(name, option)])
         if (name, option) not in self._made:
             depth = 1 + max((self._depths[signal] for total in sums for signal in total), default=0)

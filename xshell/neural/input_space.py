@@ -157,11 +157,11 @@ class Space:
 
     def __init__(self, kb: KnowledgeBase, names: Collection[str], points: Points) -> None:
         self.kb = kb
-        self.cuts, bare = _cuts(kb, names, points)
+        cuts, bare = _cuts(kb, names, points)
         self.inputs: list[Input] = []
         signal = ONE + 1
         for ask in (ask for name, ask in kb.inputs.items() if name in names):
-            self.inputs.append(Input(ask, signal, tuple(sorted(self.cuts.get(ask.name, ())))))
+            self.inputs.append(Input(ask, signal, tuple(sorted(cuts.get(ask.name, ())))))
             signal += self.inputs[-1].size + 1
         self.rows = signal  # where the signals of cells and "any" end
         self.names = [input.ask.name for input in self.inputs]
@@ -346,13 +346,13 @@ def _draws(inputs: int, count: int) -> Floats:
 
 
 def _cuts(kb: KnowledgeBase, names: Collection[str], points: Points) -> tuple[dict[str, set[Cut]], set[str]]:
-    """The cuts of each number, and the inputs that are used bare."""
-    cuts = {name: set[Cut]() for name in names if kb.variables[name].range}
+    """The cuts of each number input, and the numbers that are used bare."""
+    cuts = {name: set[Cut]() for name in names if name in kb.inputs and kb.inputs[name].range}
     bare = set()
     for condition in kb.conditions(names) if cuts else ():
         if condition.name in cuts and condition.comparison:
             cuts[condition.name].add(Cut.of(condition))
-        elif condition.name in cuts and condition.name in kb.inputs:
+        elif condition.name in cuts:
             bare.add(condition.name)
     for name in bare:
         low, high = kb.inputs[name].limits

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import reduce
-from itertools import accumulate, islice, pairwise, product
+from itertools import accumulate, groupby, islice, pairwise, product
 from operator import and_
 from typing import NamedTuple
 
@@ -64,7 +64,8 @@ class Cubes:
 
     def in_order(self, cubes: Iterable[Cube]) -> list[Cube]:
         """Shortest first, and each before those that it contains."""
-        return sorted(set(cubes), key=lambda cube: (self.length(cube), cube.bit_count(), cube))
+        ordered = sorted(cubes, key=lambda cube: (self.length(cube), cube.bit_count(), cube))
+        return [cube for cube, _ in groupby(ordered)]  # in a set, such long runs of bits would collide
 
     def absorbed(self, cubes: Iterable[Cube]) -> Iterator[Cube]:
         """In order, without those that lie within another."""
