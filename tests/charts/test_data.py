@@ -99,6 +99,12 @@ def test_a_fuzzy_option_is_not_ruled_out_for_want_of_answers(scene):
     assert [found[f"clothes is {option}"] for option in ("a-jacket", "rain-gear")] == [None, None]
 
 
+def test_a_chains_branches_stay_together_among_other_rules(scene):
+    text = "ask a\nask b\nask c\nconclude y\nIF a THEN y\nELSE IF b THEN y\nREQUIRE IF c THEN NOT y\n"
+    links = panel("network", scene(text)).links
+    assert [link.text for link in links] == ["a", "ELSE IF b", "REQUIRE IF c"]
+
+
 def test_merged_links_add_up_to_known_and_unknown(scene):
     cuts = "".join(f"  {(-1) ** cut * cut / 10:+} x > {cut}\n" for cut in range(1, 30))
     asks = "ask x from 0 to 30\nask a\nask k one of p, q\n"
@@ -180,9 +186,9 @@ def test_training_shows_the_wrong_rule_dropped_and_the_sets_moved(scene):
     kb = backends.load("xor-5-rules")
     trained = train(kb, read_cases(kb, "xor", graded=True), Options())
     after = scene(trained.kb.text, trained=trained)
-    strips = panel("rules", after).strips
-    assert [s.label for s in strips if s.is_dropped] == ["IF x1 is large AND x2 is small THEN y is small"]
-    assert all(len(s.values) == len(trained.losses) + 1 and s.values[0] == 1 for s in strips)
+    labels, weights, dropped = panel("rules", after)
+    assert [*itertools.compress(labels, dropped)] == ["IF x1 is large AND x2 is small THEN y is small"]
+    assert weights.shape == (5, len(trained.losses) + 1) and (weights[:, 0] == 1).all()
     assert panel("learning", after).series[0].y.tolist() == list(trained.losses)
     small = {s.style: s for s in panel("sets", after).series if s.label == "small"}
     np.testing.assert_allclose(small["reference"].y, 1 - small["reference"].x / 1.2)

@@ -1,6 +1,6 @@
 """What a chart shows, with nothing of how it is drawn. Every string is plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -15,6 +15,15 @@ Level = float | None  # how far something holds, from 0 to 1; None while the ans
 def as_level(bounds: Floats) -> Level:
     """The value at which a lower and an upper bound meet, if they do."""
     return float(bounds[0]) if bounds[-1] - bounds[0] <= 1e-9 * max(abs(bounds[0]), 1) else None
+
+
+def complement(level: Level) -> Level:
+    return None if level is None else 1 - level
+
+
+def conjunction(a: Level, b: Level, join: Callable[[float, float], float] = min) -> Level:
+    """The level of A AND B. It is 0 if either is 0, even while the other is open."""
+    return 0 if 0 in (a, b) else None if a is None or b is None else join(a, b)
 
 
 @dataclass(eq=False)
@@ -133,14 +142,12 @@ class Curves(NamedTuple):
         return any(series.style == "reference" for series in self.series)
 
 
-class Strip(NamedTuple):
-    label: str
-    values: Floats  # from 0 to 1, before the first epoch and after each
-    is_dropped: bool
-
-
 class Strips(NamedTuple):
-    strips: list[Strip]
+    """The weights of rules during training."""
+
+    labels: list[str]
+    weights: Floats  # (rules, epochs + 1), from 0 to 1: before the first epoch and after each
+    dropped: list[bool]
 
 
 class Confusion(NamedTuple):

@@ -11,6 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from xshell.errors import XshellError
+from xshell.files import locate
 from xshell.knowledge.statements import LANGUAGES
 from xshell.text import listed
 from xshell.web import api, pages
@@ -42,7 +43,7 @@ def app(
     if lessons and not classroom:
         raise XshellError(f"{lessons[0]} is a lesson. Add --classroom to serve it.")
     advisers: dict[str, Served] = {}
-    for adviser in (Served(kb, lang, backend, notify) for kb in kbs if kb not in lessons):
+    for adviser in (Served(locate(kb, ".kb"), lang, backend, notify) for kb in kbs if kb not in lessons):
         if adviser.name in (*advisers, *RESERVED_NAMES):
             raise XshellError(f"The address /{adviser.name} is taken. Give {adviser.path} another name.")
         advisers[adviser.name] = adviser
@@ -60,7 +61,7 @@ def app(
         from xshell.web.classroom import router as views  # which loads the trainers and the charts
         from xshell.web.classroom.lessons import recordings
 
-        site.state.lessons = recordings(lessons, site.state.language, notify)
+        site.state.lessons = recordings(map(Path, lessons), site.state.language, notify)
         site.include_router(views)
     for router in (api.router, pages.router):  # pages come last, as /NAME matches any other address
         site.include_router(router)

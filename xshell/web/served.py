@@ -1,12 +1,12 @@
 """A served knowledge base: its last good version, its engines, and the threads that work for it."""
 
 import asyncio
-import os
 import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from copy import copy
+from pathlib import Path
 from threading import Lock
 from typing import TypeVar
 
@@ -15,7 +15,6 @@ from fastapi import HTTPException, Request
 from xshell.consultation import Consultation
 from xshell.engines import load
 from xshell.errors import XshellError
-from xshell.files import locate
 from xshell.i18n import N_, speaking
 from xshell.knowledge.base import KnowledgeBase
 
@@ -56,15 +55,8 @@ class Version:
 
 
 class Served:
-    def __init__(
-        self,
-        source: str | os.PathLike[str],
-        lang: str | None,
-        backend: str | None,
-        notify: Callable[[str], None],
-    ) -> None:
-        self.path = locate(source, ".kb").absolute()
-        self.name = self.path.stem
+    def __init__(self, path: Path, lang: str | None, backend: str | None, notify: Callable[[str], None]):
+        self.path, self.name = path.absolute(), path.stem
         self._lang, self._backend, self._notify = lang, backend, notify
         self._seen, self._reading = self._file_state(), Lock()
         self.version = self._read()

@@ -27,9 +27,8 @@ def listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise XshellError(f"Port {port} is in use. Choose another with --port.") from error
-        raise XshellError(
-            f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}."
-        ) from error
+        reason = os.strerror(error.errno or 0)
+        raise XshellError(f"Cannot listen on {host}, port {port}: {reason}.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a page's body waits 40 ms
     return listener
 

@@ -57,12 +57,9 @@ def obstacle(kind: str, scene: Scene) -> Unavailable | None:
 
 
 def refusal(kind: str, scene: Scene, reason: Unavailable) -> XshellError:
+    why = _("`plot {kind}` does not apply to {title}: {reason}.", kind=kind, title=scene.title, reason=reason)
     if isinstance(reason, Missing):
         why = _("`plot {kind}` needs {lack}.", kind=kind, lack=reason)
-    else:
-        why = _(
-            "`plot {kind}` does not apply to {title}: {reason}.", kind=kind, title=scene.title, reason=reason
-        )
     return XshellError(f"{why}\n{offer(scene, kind)}")
 
 

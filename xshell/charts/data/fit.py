@@ -98,10 +98,7 @@ def _classes(target: Column, predicted: Column, notes: list[str]) -> Confusion:
     rows = [label for label in labels if label in kept]
     columns = rows + [b for b in labels if b not in kept and any(pairs[a, b] for a in rows)]
     names = [_("open") if label is None else answer_word(label) for label in columns]
-    share = percent(right / total)
-    title = _(
-        "{name}: {right:,} of {total:,} right ({share})", name=name, right=right, total=total, share=share
-    )
-    return Confusion(
-        title, names[: len(rows)], names, np.array([[pairs[a, b] for b in columns] for a in rows])
-    )
+    counts = np.array([[pairs[a, b] for b in columns] for a in rows])
+    title = N_("{name}: {right:,} of {total:,} right ({share})")
+    title = _(title, name=name, right=right, total=total, share=percent(right / total))
+    return Confusion(title, names[: len(rows)], names, counts)

@@ -32,9 +32,8 @@ def chart(scene: Scene) -> Chart:
     # A tree's `low-to-medium` is the union of two sets, and no category of its own.
     count = min(max(sum("-to-" not in s.label for s in scene.kb.sets[name]), 2), MAX_CATEGORIES)
     if not len(given) or not (sets := partition(name, given, count, "trapezoid", "kohonen")):
-        raise XshellError(
-            _("{table} has too few different values of {name} to sort.", table=cases.source, name=name)
-        )
+        problem = _("{table} has too few different values of {name} to sort.", table=cases.source, name=name)
+        raise XshellError(problem)
     values = top_coded(given)
     passes = np.array(list(kohonen.passes(values, count)))
     categories = kohonen.categories(values, kohonen.kohonen_map(values, count))

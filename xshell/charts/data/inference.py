@@ -144,14 +144,15 @@ class RuleViewer:
             if self.variable.range:
                 return Cell(f"= {figure(value)}", strength, self._axis(), stems=[(value, strength)])
             return Cell(" ".join([*self.variable.options[option : option + 1], figure(value, 4)]), strength)
-        said = output.consequents[np.cumsum(output.sizes).searchsorted(place, "right")]
-        label = _negated(said.value, said.negated) if said.value else shown(write_consequent(said))
+        consequent = output.consequents[np.cumsum(output.sizes).searchsorted(place, "right")]
+        fuzzy_set, is_negated = consequent.value, consequent.negated
+        label = _negated(fuzzy_set, is_negated) if fuzzy_set else shown(write_consequent(consequent))
         if not self.variable.range:
             return Cell(label, strength)
         x = np.linspace(*self.variable.limits, POINTS)
-        curve = membership(next(s for s in self.kb.sets[self.goal] if s.label == said.value), x)
-        curve = 1 - curve if said.negated else curve
-        imply = np.minimum if self.system.circuit.operators["implication"] == "min" else np.multiply
+        curve = membership(output.sets[str(fuzzy_set)], x)
+        curve = 1 - curve if is_negated else curve
+        imply = np.minimum if output.operators["implication"] == "min" else np.multiply
         return Cell(label, strength, x, curve, imply(curve, strength))
 
     def _axis(self) -> Floats:

@@ -1,15 +1,16 @@
 """The graph of a knowledge base, cut down to what a chart shows, with the answers lit."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import cache, partial
 from typing import Literal
 
 import numpy as np
 
 from xshell.arrays import Floats
-from xshell.charts.panels import Chart, Graph, Level, Link, LinkKind, Node, as_level
+from xshell.charts.panels import Chart, Graph, Level, Link, LinkKind, Node, as_level, complement, conjunction
 from xshell.charts.scene import Scene
 from xshell.charts.words import phrase, shown, value_text
 from xshell.consultation import STATUS_WORDS
@@ -30,7 +31,7 @@ from xshell.knowledge.statements import (
     Consequent,
     Kind,
     Premise,
-    all_of,
+    RuleChain,
     conditions,
     names_read,
     negation,
@@ -44,15 +45,10 @@ MAX_TESTS = 36  # that rules make; beyond this, a premise on inputs alone is one
 MAX_CONDITIONS = 24  # that weights read; beyond this, an input is one node
 MAX_NORMALISED = 16  # Sugeno rules whose layers 4 and 5 are drawn
 MAX_MESHED = 5  # rules that are each linked to every normalisation
-TITLES = {
-    "neural": N_("the network"),
-    "mamdani": N_("the Mamdani network"),
-    "sugeno": N_("the Sugeno network"),
-}
-FIRST_LAYERS = N_("inputs"), N_("input sets"), N_("rules")
-LAST_LAYERS = {
-    "mamdani": (N_("output sets"), N_("output")),
-    "sugeno": (N_("normalised"), N_("weighted results"), N_("sum")),
+MODELS = {  # the title, and the names of the layers after the rules
+    "neural": (N_("the network"),),
+    "mamdani": (N_("the Mamdani network"), N_("output sets"), N_("output")),
+    "sugeno": (N_("the Sugeno network"), N_("normalised"), N_("weighted results"), N_("sum")),
 }
 
 Units = dict[str | None, Node]  # of one name: a node for each option, or else one under None
@@ -60,7 +56,7 @@ Units = dict[str | None, Node]  # of one name: a node for each option, or else o
 
 def chart(scene: Scene) -> Chart:
     scene.require_conclusions()
-    title, (first, *others) = _(TITLES[scene.kb.model]), scene.kb.conclusions.values()
+    title, (first, *others) = _(MODELS[scene.kb.model][0]), scene.kb.conclusions.values()
     if first.options and not others:
         title = _("{network} for {name}", network=title, name=first.name)
     return Chart(title, [panel(scene)])
@@ -100,24 +96,19 @@ class View:
     def panel(self) -> Graph:
         findings = self.scene.findings(self.assessed()) if self.answers else {}
         for name in self.concluded:
-            units = {option: self._unit(name, option, findings.get(name)) for option in self._options(name)}
+            options: tuple[str | None, ...] = self.kb.variables[name].options or (None,)
+            units = {option: self._unit(name, option, findings.get(name)) for option in options}
             self.connect(name, units)
             self.nodes |= {(name, option): unit for option, unit in units.items()}
-        kept = {
-            self.nodes[n, option] for n in self.goals for option in self.scene.options(n) or self._options(n)
-        }
+        kept = {node for name in self.goals for node in self.units(name, self.scene.options(name))}
         for link in reversed(self.links):
             if link.target in kept:
                 kept.add(link.source)
         places = {name: place for place, name in enumerate(self.kb.inputs)}  # inputs come first, as declared
         keys = sorted(self.nodes, key=lambda key: places.get(getattr(key, "name", ""), len(places)))
         nodes = [self.nodes[key] for key in keys if self.nodes[key] in kept]
-        return Graph(
-            nodes, [link for link in self.links if link.target in kept], bool(self.answers), self.is_merged
-        )
-
-    def _options(self, name: str) -> tuple[str | None, ...]:
-        return self.kb.variables[name].options or (None,)
+        links = [link for link in self.links if link.target in kept]
+        return Graph(nodes, links, bool(self.answers), self.is_merged)
 
     def _unit(self, name: str, option: str | None, finding: Finding | None) -> Node:
         is_only_conclusion = len(self.kb.conclusions) == 1 and name in self.kb.conclusions
@@ -147,20 +138,23 @@ class View:
                 node.level = None
         return self.nodes.setdefault(Condition(name), node)
 
-    def units(self, name: str, values: tuple[str, ...] = ()) -> list[Node]:
-        """The nodes that a condition on these values of a concluded name reads."""
-        return [self.nodes[name, value] for value in (self.kb.variables[name].options and values) or [None]]
+    def units(self, name: str, values: Sequence[str | None]) -> list[Node]:
+        """A concluded name's nodes: those of these options, or else all."""
+        options = self.kb.variables[name].options
+        return [self.nodes[name, option] for option in (options and (values or options)) or [None]]
 
     def box(self, premise: Premise, key: object = None) -> Node:
         """One node for a whole premise, linked from the conclusions, but not the inputs, that it reads."""
         if (key := key or premise) not in self.nodes:
-            read = {(name, c.values) for c in conditions(premise) for name in names_read(c)}
-            sources = [
-                node for pair in sorted(read) if pair[0] not in self.kb.inputs for node in self.units(*pair)
-            ]
+            inputs = self.kb.inputs
+            read = {(n, c.values) for c in conditions(premise) for n in names_read(c) if n not in inputs}
             node = self.nodes[key] = Node(phrase(premise), "condition", self.level(premise))
-            self.links += [Link(source, node, level=source.level) for source in dict.fromkeys(sources)]
+            for source in dict.fromkeys(unit for pair in sorted(read) for unit in self.units(*pair)):
+                self.wire(source, node)
         return self.nodes[key]
+
+    def wire(self, source: Node, target: Node) -> None:
+        self.links.append(Link(source, target, level=source.level))
 
 
 def _light(node: Node, finding: Finding, option: str | None, is_number: bool) -> None:
@@ -197,15 +191,11 @@ class NeuralView(View):
         super().__init__(scene)
         kb = self.kb
         if self.answers:
-            read = sorted(
-                {source for name in self.names for source in kb.sources[name]}, key=kb.depths.__getitem__
-            )
+            sources = {source for name in self.names for source in kb.sources[name]}
+            read = sorted(sources, key=kb.depths.__getitem__)
             self.degrees = Degrees(kb, cache(partial(Sums.of, kb)), distributions(kb, 1), self.answers, read)
         self.weights = {name: self.graph.weights(name) for name in self.concluded}
-        tables = [
-            table for weights in self.weights.values() for name, table in weights.items() if name in kb.inputs
-        ]
-        weighted = set[Condition]().union(*tables)
+        weighted = {c for own in self.weights.values() for n in own if n in kb.inputs for c in own[n]}
         self.is_merged = len(weighted) > max(MAX_CONDITIONS, len({condition.name for condition in weighted}))
         rules = [rule for name in self.concluded for rule in kb.rules.get(name, [])]
         tests = {replace(c, negated=False) for rule in rules for c in conditions(rule.premise)}
@@ -254,13 +244,11 @@ class NeuralView(View):
             junction = without_outer_not(premise)
             gate = Node(shown(junction.operator if junction.parts else "ALWAYS"), "gate", self.level(premise))
             for part in junction.parts:
-                self._link(part, gate)
+                self._link(part, gate, None, "wire")
             self.nodes[premise] = gate
         return self.nodes[premise]
 
-    def _link(
-        self, premise: Premise, target: Node, weight: float | None = None, kind: LinkKind = "wire"
-    ) -> None:
+    def _link(self, premise: Premise, target: Node, weight: float | None, kind: LinkKind) -> None:
         source, level = self._source(premise), self.level(premise)
         is_negated = isinstance(premise, Condition) and premise.negated
         if kind == "weight" and source.detail == _(NOT_APPLICABLE):
@@ -310,18 +298,25 @@ class WrittenView(View):
     """For scores, formulas and chains: a node for each line's premise, as its author wrote it."""
 
     def __init__(self, scene: Scene) -> None:
-        """The engine assesses each premise, and its negation, as a conclusion of its own."""
         super().__init__(scene)
-        self.levels: dict[Premise, float] = {}
-        written = (premise for _, premise in self.kb.premises(self.names))
-        premises = [p for p in written if not (isinstance(p, Condition) and self.kb.is_bare(p))]
-        if self.answers and premises:
-            probes = Probes(self.kb)
-            probed = {probes.of(p): p for p in dict.fromkeys([*premises, *map(negation, premises)])}
-            engine = verdict_engine(probes.kb, scene.consultation.backend)
-            for name, finding in engine.assess(self.answers, [*probed]).findings.items():
-                if isinstance(finding.value, bool | float) and not finding.needs:
-                    self.levels[probed[name]] = float(finding.value)
+        self.levels = self._probed() if self.answers else {}
+        self.firing: dict[int, Level] = {}  # by the id of a branch, which fires only where none above it does
+        for chain in self.kb.every(RuleChain):
+            reached: Level = 1
+            for branch in chain.branches:
+                self.firing[id(branch)] = conjunction(reached, self.level(branch.premise))
+                reached = conjunction(reached, complement(self.level(branch.premise)))
+
+    def _probed(self) -> dict[Premise, float]:
+        """The levels that are settled. The engine assesses each premise as a conclusion of its own."""
+        read = (premise for _, premise in self.kb.premises(self.names))
+        written = [p for p in read if not (isinstance(p, Condition) and self.kb.is_bare(p))]
+        written += [negation(premise) for premise in written if premise.negated]  # as a weight reads it
+        probes = Probes(self.kb)
+        probed = {probes.of(premise): premise for premise in dict.fromkeys(written)}
+        engine = verdict_engine(probes.kb, self.scene.consultation.backend)
+        findings = engine.assess(self.answers, [*probed]).findings.values() if probed else ()
+        return {probed[f.name]: float(f.value) for f in findings if f.value is not None and not f.needs}
 
     def level(self, premise: Premise) -> Level:
         return self.levels.get(premise)
@@ -352,30 +347,14 @@ class WrittenView(View):
         return self.box(premise, ("line", premise))
 
     def _rule(self, number: int) -> Node:
-        """A rule, or a branch of a chain, which is lit only where no branch above it fires."""
-        rule, above = self.graph.rules[number], self.graph.above.get(number)
-        node, levels = self.box(rule.premise, number), [self.level(rule.premise)]
-        start = ("REQUIRE " if id(rule) in self.graph.required else "") + ("ELSE " if above else "")
-        node.label = shown(f"{start}IF " if start and rule.premise != all_of() else start) + phrase(
-            rule.premise
-        )
-        if above:
-            levels.append(self._none_fires(above))
-        node.level = _conjunction(levels)
+        """A rule, or a branch of a chain with the keywords that open it."""
+        rule, start = self.graph.rules[number], "ELSE " if number in self.graph.above else ""
+        node = self.box(rule.premise, number)
+        if start := f"REQUIRE {start}" if id(rule) in self.graph.required else start:
+            start += "IF " if any(conditions(rule.premise)) else ""
+            node.label = shown(start) + phrase(rule.premise)
+            node.level = self.firing[id(rule)]
         return node
-
-    def _none_fires(self, number: int) -> Level:
-        """How far neither this branch nor any above it holds."""
-        levels: list[Level] = []
-        while number:
-            level, number = self.level(self.graph.rules[number].premise), self.graph.above.get(number, 0)
-            levels.append(None if level is None else 1 - level)
-        return _conjunction(levels)
-
-
-def _conjunction(levels: list[Level]) -> Level:
-    known = [level for level in levels if level is not None]
-    return min(known) if known == levels or 0 in known else None
 
 
 class FuzzyView(View):
@@ -394,7 +373,7 @@ class FuzzyView(View):
             and (self.kb.model == "mamdani" or self._is_anfis(name))
             for name in self.concluded
         )
-        layers = [*map(_, FIRST_LAYERS + LAST_LAYERS[self.kb.model])]
+        layers = [_("inputs"), _("input sets"), _("rules"), *map(_, MODELS[self.kb.model][1:])]
         return super().panel()._replace(layers=layers if is_layered else ())
 
     def _is_anfis(self, name: str) -> bool:
@@ -422,21 +401,18 @@ class FuzzyView(View):
             if None not in strengths[label]:
                 node.level = float(JOINS[operators(self.kb)["aggregation"]](np.array(strengths[label])))
                 node.detail = _nonzero(node.level)
-            self.links.append(Link(node, units[None], level=node.level))
+            self.wire(node, units[None])
 
     def _normalise(self, name: str, gates: dict[int, Node], total: Node) -> None:
         """Layers 4 to 6: each strength over the sum of all, times the rule's result, summed."""
         rules = [self.graph.rules[number] for number in gates]
-        strengths = np.array([gate.level for gate in gates.values()], float) * [
-            float(r.strength) for r in rules
-        ]
+        strengths = np.array([gate.level for gate in gates.values()], float)
+        strengths *= [float(rule.strength) for rule in rules]
         shares = (strengths / (strengths.sum() or 1)).tolist()  # NaN while any is not known
         for (number, own), rule, share in zip(gates.items(), rules, shares, strict=True):
             level = None if np.isnan(share) else share
             consequents = [c for c in rule.consequents if c.name == name]
-            result = sum(
-                float(factor) * self._value(source) for c in consequents for factor, source in c.formula
-            )
+            result = sum(self._term(*term) for c in consequents for term in c.formula)
             normal = self.nodes[name, "N", number] = Node(f"N{number}", "gate", level, _nonzero(level))
             term = self.nodes[name, "f", number] = Node(f"f{number}", "gate", level)
             if level and not np.isnan(result):
@@ -448,12 +424,10 @@ class FuzzyView(View):
             text = f"{phrase(rule.premise)}: {shown(', '.join(map(write_consequent, consequents)))}"
             self.links += [Link(normal, term, level=level), Link(term, total, text, level, 1, "rule")]
 
-    def _value(self, name: str | None) -> float:
-        """What a factor of a Sugeno formula multiplies; NaN if it is not known."""
-        if name is None:
-            return 1
-        applies = self.applies(name)
-        return as_number(self.kb, name, self.answers.get(name)) * (np.nan if applies is None else applies)
+    def _term(self, factor: Decimal, name: str | None) -> float:
+        """The value of a term of a Sugeno formula; NaN if it is not known."""
+        factors = [as_number(self.kb, name, self.answers.get(name)), self.applies(name)] if name else []
+        return float(np.array([factor, *factors], float).prod())
 
     def _rule(self, number: int) -> Node:
         if number not in self.nodes:
@@ -461,9 +435,7 @@ class FuzzyView(View):
             gate = Node(f"R{number}", "gate", level := self.level(premise), _nonzero(level))
             for condition in _literals(premise):
                 for source in map(self._set, plain_conditions(self.kb, replace(condition, negated=False))):
-                    level = (
-                        1 - source.level if condition.negated and source.level is not None else source.level
-                    )
+                    level = complement(source.level) if condition.negated else source.level
                     self.links.append(Link(source, gate, level=level, negated=condition.negated))
             self.nodes[number] = gate
         return self.nodes[number]
@@ -472,14 +444,11 @@ class FuzzyView(View):
         name = condition.name
         if name not in self.kb.inputs and not self.kb.variables[name].range:
             return self.units(name, condition.values)[0]
-        if condition not in self.nodes:
-            whole = self.input(name) if name in self.kb.inputs else self.nodes[name, None]
-            node = self.nodes.setdefault(
-                condition, Node(phrase(condition), "condition", self.level(condition))
-            )
-            if node is not whole:  # a yes/no input is its own set
-                node.detail = _nonzero(node.level)
-                self.links.append(Link(whole, node, level=whole.level))
+        whole = self.input(name) if name in self.kb.inputs else self.nodes[name, None]
+        if condition not in self.nodes:  # as a yes/no input now is, for it is its own set
+            level = self.level(condition)
+            self.nodes[condition] = Node(phrase(condition), "condition", level, _nonzero(level))
+            self.wire(whole, self.nodes[condition])
         return self.nodes[condition]
 
 

@@ -55,11 +55,9 @@ def _panel(scene: Scene, name: str, earlier: list[FuzzySet]) -> Curves:
     every = [*(old for old in earlier if old not in sets), *sets]
     corners = np.clip([corner for s in every for corner in s.parameters], *limits)
     x = np.union1d(np.linspace(*limits, POINTS), corners)  # so that no narrow peak falls between two points
-    labels = list(dict.fromkeys(fold(s.label) for s in [*sets, *earlier]))
+    colours = {label: n for n, label in enumerate(dict.fromkeys(fold(s.label) for s in [*sets, *earlier]))}
     series = [
-        Series(
-            s.label, x, membership(s, x), "line" if s in sets else "reference", labels.index(fold(s.label))
-        )
+        Series(s.label, x, membership(s, x), "line" if s in sets else "reference", colours[fold(s.label)])
         for s in every
     ]
     panel = Curves(name, "", _("membership"), series, "degree")

@@ -31,11 +31,9 @@ def select(scene: Scene) -> Variable:
         raise NotApplicable(_("no conclusion rests on two inputs"))
     if len(scene.inputs) > 2 or len(scene.goals) > 1:
         raise Missing(_("one --goal and two --input: no more fit on a surface"))
-    for name in scene.inputs:
-        if kb.inputs[name].is_any_of:
-            raise Missing(
-                _("another --input: {name} is `any of`, whose answers do not lie on an axis", name=name)
-            )
+    if lists := [name for name in scene.inputs if kb.inputs[name].is_any_of]:
+        reason = _("another --input: {name} is `any of`, whose answers do not lie on an axis", name=lists[0])
+        raise Missing(reason)
     for goal in sorted(scene.conclusions, key=lambda goal: not kb.variables[goal].range):
         if len(read := _candidates(kb, goal)) > 1 and read.issuperset(scene.inputs):
             return kb.variables[goal]
@@ -61,9 +59,8 @@ def chart(scene: Scene) -> Chart:
     is_graded = goal.range or scene.consultation.engine.takes_grades
     classes = goal.options or (() if is_graded else (_("FALSE"), _("TRUE")))
     panel = Surface(goal.name, x, y, values, classes, _dots(scene, goal, x, y), sums)
-    return Chart(
-        _("{name} by {x} and {y}", name=goal.name, x=x.name, y=y.name), [panel], _notes(scene, panel)
-    )
+    title = _("{name} by {x} and {y}", name=goal.name, x=x.name, y=y.name)
+    return Chart(title, [panel], _notes(scene, panel))
 
 
 def _notes(scene: Scene, panel: Surface) -> list[str]:
@@ -118,9 +115,8 @@ def _axis(scene: Scene, name: str, points: int) -> Axis:
         return Axis(name, np.array([-1.0, 1.0]), (_("no"), _("yes")))
     # An even number of points keeps a grade off 0, which would mean "don't know".
     grid = np.linspace(*ask.limits, points - (ask.kind is Kind.YESNO))
-    return Axis(
-        name, np.unique(grid.round()) if ask.is_whole else np.array([f"{p:.12g}" for p in grid], float)
-    )
+    rounded = grid.round() if ask.is_whole else np.array([f"{point:.12g}" for point in grid], float)
+    return Axis(name, np.unique(rounded))
 
 
 def _distinct(scene: Scene, axis: Axis) -> tuple[dict[Hashable, Answer], list[Hashable]]:

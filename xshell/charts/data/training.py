@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from xshell.charts.panels import Chart, Curves, Series, Strip, Strips
+from xshell.arrays import Floats
+from xshell.charts.panels import Chart, Curves, Series, Strips
 from xshell.charts.scene import Missing, NotApplicable, Scene
 from xshell.charts.words import rule_text
 from xshell.i18n import N_, _, ngettext
@@ -48,27 +49,24 @@ def losses_chart(scene: Scene) -> Chart:
     return Chart(_("learning"), [curves], notes)
 
 
-def select_rules(scene: Scene) -> list[Strip]:
-    """A strip for each rule that training started with."""
+def select_rules(scene: Scene) -> tuple[list[Rule], Floats]:
+    """The rules that training started with, and their weights: (rules, epochs + 1)."""
     if scene.kb.model != "mamdani" or not scene.kb.rules:
         raise NotApplicable(_("only a Mamdani system's rules have weights to follow"))
     if not (scene.trained and scene.trained.start and scene.trained.rule_weights):
         raise Missing(_(TRAINING))
     rules = scene.trained.start.every(Rule)
-    weights = np.array([[float(rule.strength) for rule in rules], *scene.trained.rule_weights]).T
-    kept = {(rule.premise, c) for rule in scene.kb.every(Rule) for c in rule.consequents}
-    return [
-        Strip(rule_text(rule), values, all((rule.premise, c) not in kept for c in rule.consequents))
-        for rule, values in zip(rules, weights, strict=True)
-    ]
+    return rules, np.array([[float(rule.strength) for rule in rules], *scene.trained.rule_weights]).T
 
 
 def rules_chart(scene: Scene) -> Chart:
-    strips, notes = select_rules(scene), []
-    weights = np.array([strip.values for strip in strips])
+    (rules, weights), notes = select_rules(scene), []
     moved = np.sort(np.argsort(-np.ptp(weights, axis=1), kind="stable")[:MAX_RULES])
-    if strips[MAX_RULES:]:
-        notes.append(_("The {shown} of {total:,} rules that moved most.", shown=MAX_RULES, total=len(strips)))
+    kept = {(rule.premise, c) for rule in scene.kb.every(Rule) for c in rule.consequents}
+    dropped = [all((rules[n].premise, c) not in kept for c in rules[n].consequents) for n in moved]
+    panel = Strips([rule_text(rules[n]) for n in moved], weights[moved], dropped)
+    if rules[MAX_RULES:]:
+        notes.append(_("The {shown} of {total:,} rules that moved most.", shown=MAX_RULES, total=len(rules)))
     if weights[:, 0].max() < weights[:, 1].max() == 1:
         notes.append(_("Even wrong rules rise in epoch 1: all weights are scaled up until the largest is 1."))
-    return Chart(_("rule weights over the epochs"), [Strips([strips[place] for place in moved])], notes)
+    return Chart(_("rule weights over the epochs"), [panel], notes)

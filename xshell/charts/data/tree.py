@@ -2,9 +2,10 @@
 
 import heapq
 from itertools import count
+from operator import mul
 from typing import NamedTuple
 
-from xshell.charts.panels import Branch, Chart, Level
+from xshell.charts.panels import Branch, Chart, Level, conjunction
 from xshell.charts.scene import NotApplicable, Scene
 from xshell.charts.words import phrase, value_text
 from xshell.consultation import stated
@@ -76,25 +77,27 @@ def _branches(scene: Scene, paths: list[Path], level: Level) -> list[Branch]:
 
     A path that tests one choice twice is saved with one condition, which then serves two forks.
     """
-    shared = [name for name in paths[0].tests if all(name in path.tests for path in paths)]
-    forks = ((name, _sides(paths, name)) for name in shared)
-    name, sides = next(
-        ((n, s) for n, s in forks if len(s) > 1 or len({p.tests[n] for p in paths}) == 1), ("", {})
-    )
-    if not sides:
-        raise NotApplicable(_(NO_TREE))
+    name, sides = _fork(paths)
     branches = []
     for test, followers in sides.items():
         branch = Branch(phrase(_condition(scene.kb, name, test)), _level(scene, name, test, level))
-        rest = [
-            Path(rule, {n: t for n, t in own.items() if (n, t) != (name, test)}) for rule, own in followers
-        ]
+        rest = [Path(r, {n: t for n, t in own.items() if (n, t) != (name, test)}) for r, own in followers]
         if rest[1:] or rest[0].tests:
             branch.branches = _branches(scene, rest, branch.level)
         else:
             branch.outcome = _outcome(scene.kb, rest[0].rule)
         branches.append(branch)
     return branches
+
+
+def _fork(paths: list[Path]) -> tuple[str, dict[Test, list[Path]]]:
+    """The first input that all the paths test, and that either parts them or is tested alike by all."""
+    for name in paths[0].tests:
+        if all(name in path.tests for path in paths):
+            sides = _sides(paths, name)
+            if len(sides) > 1 or all(path.tests[name] in sides for path in paths):
+                return name, sides
+    raise NotApplicable(_(NO_TREE))
 
 
 def _sides(paths: list[Path], name: str) -> dict[Test, list[Path]]:
@@ -122,15 +125,12 @@ def _condition(kb: KnowledgeBase, name: str, test: Test) -> Condition:
 
 def _level(scene: Scene, name: str, test: Test, above: Level) -> Level:
     """How far the path holds after one more test."""
+    own, answer = None, scene.answers.get(name)
     if isinstance(whole := next(iter(test)), Condition):
         own = scene.membership(whole)
-    elif isinstance(answer := scene.answers.get(name), str):
+    elif isinstance(answer, str):
         own = scene.membership(Condition(name, (answer,))) if answer in test else 0
-    else:
-        own = None
-    if own is None or above is None:
-        return 0 if 0 in (own, above) else None
-    return own * above if scene.system.circuit.operators["and"] == "product" else min(own, above)
+    return conjunction(own, above, mul if scene.system.circuit.operators["and"] == "product" else min)
 
 
 def _outcome(kb: KnowledgeBase, rule: Rule) -> str:

@@ -4,13 +4,22 @@ from collections import defaultdict
 
 import numpy as np
 
+from xshell.arrays import Floats
 from xshell.charts.panels import Chart, Weights
 from xshell.charts.scene import Missing, NotApplicable, Scene
 from xshell.charts.words import left_out, phrase
 from xshell.i18n import N_, _
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.graph import Graph, Name
-from xshell.knowledge.statements import Premise, conditions
+from xshell.knowledge.statements import (
+    Neuron,
+    Premise,
+    Score,
+    Term,
+    conditions,
+    negation,
+    premise_of,
+    rows_of,
+)
 from xshell.text import listed
 
 MAX_CONDITIONS = 36
@@ -18,60 +27,48 @@ MAX_NEURONS = 24
 MAX_LAYERS = 3
 
 
-def select(scene: Scene) -> list[Name]:
+def select(scene: Scene) -> list[Neuron | Score]:
     """The neurons and scores that the conclusions rest on."""
     kb, names = scene.kb, scene.kb.upstream(scene.conclusions)
-    sums = {name: [one.option for one in own] for name, own in (kb.neurons | kb.scores).items()}
-    if kb.upstream(kb.conclusions).isdisjoint(sums):
+    sums: list[Neuron | Score] = [*kb.every(Neuron), *kb.every(Score)]
+    if kb.upstream(kb.conclusions).isdisjoint(block.name for block in sums):
         raise NotApplicable(_("it has no neurons and no score"))
-    if names.isdisjoint(sums):
+    sums = [s for s in sums if s.name in names and s.option in (scene.options(s.name) or [s.option])]
+    if not sums:
         raise Missing(_("another --goal: this one rests on no neuron and no score"))
-    return [
-        Name(name, option) for name in sums if name in names for option in scene.options(name) or sums[name]
-    ]
+    return sums
 
 
 def chart(scene: Scene) -> Chart:
-    kb, neurons, graph = scene.kb, select(scene), Graph(scene.kb)
-    depths = sorted({kb.depths[neuron.name] for neuron in neurons})[-MAX_LAYERS:]
-    layers = [[n for n in neurons if kb.depths[n.name] == depth][:MAX_NEURONS] for depth in depths]
-    tables, notes = [], []
+    kb, sums, tables, notes = scene.kb, select(scene), [], []
+    depths = sorted({kb.depths[block.name] for block in sums})[-MAX_LAYERS:]
+    layers = [[block for block in sums if kb.depths[block.name] == depth][:MAX_NEURONS] for depth in depths]
     for layer in layers:
-        labels, values = _table(kb, graph, layer)
-        kept = np.sort(np.argsort(-np.nan_to_num(np.abs(values)).max(axis=1), kind="stable")[:MAX_CONDITIONS])
-        tables.append(
-            Weights([labels[row] for row in kept], [n.option or n.name for n in layer], values[kept])
-        )
+        labels, values = _table(kb, layer)
+        kept = np.sort(np.argsort(-np.abs(values).max(axis=1), kind="stable")[:MAX_CONDITIONS])
+        shown = np.where(values == 0, np.nan, values)[kept]
+        tables.append(Weights([labels[row] for row in kept], [s.option or s.name for s in layer], shown))
         if len(labels) > MAX_CONDITIONS:
             note = N_("The {shown} of {total:,} conditions with the largest weights; --goal narrows it.")
             notes.append(_(note, shown=MAX_CONDITIONS, total=len(labels)))
-    names = dict(neurons)
+    names = dict.fromkeys(block.name for block in sums)
     if scores := listed(filter(kb.scores.get, names), most=4):
         notes.append(_("For {names}, a line adds its points when it holds, and else nothing.", names=scores))
-    hidden = [n.option or n.name for n in neurons if not any(n in layer for layer in layers)]
+    hidden = [s.option or s.name for s in sums if not any(s in layer for layer in layers)]
     title = _("the weights") if names.keys() & kb.neurons else _("the points")
     return Chart(title, tables, notes + left_out(hidden, "--goal"))
 
 
-def _table(kb: KnowledgeBase, graph: Graph, neurons: list[Name]) -> tuple[list[str], np.ndarray]:
-    """The conditions that the neurons read, and then any bias, with their weights: (conditions, neurons)."""
-    rows: dict[Premise, dict[Name, float]] = defaultdict(dict)
-    for name in dict(neurons):
-        for table in graph.weights(name).values():
-            for condition, weights in table.items():
-                rows[condition] |= {
-                    Name(name, option): weight for option, weight in weights.items() if weight
-                }
-        for score in kb.scores.get(name, []):
-            for line in score.lines:
-                if line.premise:
-                    row, column = rows[line.premise], Name(name, score.option)
-                    row[column] = row.get(column, 0) + float(line.points)
-    places = {name: place for place, name in enumerate(kb.variables)}
-    read = [premise for premise, row in rows.items() if row.keys() & neurons]
+def _table(kb: KnowledgeBase, layer: list[Neuron | Score]) -> tuple[list[str], Floats]:
+    """The conditions that a layer reads, and then any bias, with their weights: (conditions, neurons)."""
+    rows: dict[Premise | None, Floats] = defaultdict(lambda: np.zeros(len(layer)))
+    for column, block in enumerate(layer):
+        for row in rows_of(block):
+            if isinstance(row, Term) and row.condition and row.condition.negated:
+                rows[negation(row.condition)][column] -= float(row.weight)
+            else:
+                rows[premise_of(row)][column] += float(row.weight if isinstance(row, Term) else row.points)
+    places, read = {name: place for place, name in enumerate(kb.variables)}, [p for p in rows if p]
     read.sort(key=lambda premise: [(places[c.name], c.threshold, c.values) for c in conditions(premise)])
-    labels, values = [*map(phrase, read)], [[rows[p].get(neuron, np.nan) for neuron in neurons] for p in read]
-    biases = [float(graph.biases.get(neuron, 0)) or np.nan for neuron in neurons]
-    if read and np.isnan(biases).all():
-        return labels, np.array(values)
-    return [*labels, _("bias")], np.array([*values, biases])
+    shown = [*read, None] if rows[None].any() or not read else [*read]
+    return [phrase(p) if p else _("bias") for p in shown], np.array([rows[p] for p in shown])

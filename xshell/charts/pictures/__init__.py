@@ -93,9 +93,8 @@ def _draw(part: SubFigure, panel: panels.Panel, among: Sequence[panels.Panel]) -
         case panels.Strips():
             return sketch.draw(part, training.strips(panel))
         case panels.Weights():
-            return maps.weights(
-                part, panel, max(len(p.values) for p in among if isinstance(p, panels.Weights))
-            )
+            tallest = max(len(other.values) for other in among if isinstance(other, panels.Weights))
+            return maps.weights(part, panel, tallest)
         case panels.Confusion():
             return maps.confusion(part, panel, len(among))
         case panels.Surface():

@@ -7,20 +7,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from xshell.charts.panels import Curves, Series, Track
-from xshell.charts.pictures.style import (
-    BLUE,
-    CENTRED,
-    GOLD,
-    GREY,
-    HALO,
-    INK,
-    ORANGE,
-    PALE,
-    SIZE,
-    SLANTED,
-    line_colour,
-    text_width,
-)
+from xshell.charts.pictures import style
+from xshell.charts.pictures.style import BLUE, GREY, INK, ORANGE, SIZE, line_colour, text_width
 from xshell.charts.words import short
 from xshell.i18n import _, ngettext
 from xshell.text import tenths
@@ -35,7 +23,7 @@ def curves(part: SubFigure, panel: Curves, count: int) -> tuple[float, float]:
     if panel.scale == "degree":
         _name_peaks(axes, panel, width)
         return width, 5 if count == 1 else 4.2 if count < 4 else 3.3
-    axes.grid(color=PALE)
+    axes.grid(color=style.PALE)
     axes.set_axisbelow(True)
     if panel.scale == "log":
         axes.set_yscale("log")
@@ -101,7 +89,7 @@ def track(part: SubFigure, panel: Track, count: int) -> tuple[float, float]:
             name=title,
             verdict=panel.verdicts[step],
         )
-        axes.plot(step, panel.known[step], "*", markersize=24, markerfacecolor=GOLD, markeredgecolor=INK)
+        axes.plot(step, panel.known[step], "*", markersize=24, mfc=style.GOLD, mec=INK)
     axes.set_title(title, loc="left")
     axes.margins(x=0.4 / max(len(x) - 1, 1), y=0.14)
     labels, every = [short(step, 28) for step in panel.steps], len(x) // 36 + 1
@@ -109,7 +97,7 @@ def track(part: SubFigure, panel: Track, count: int) -> tuple[float, float]:
     if is_level := widest + 10 < 72 * (width - 1) / len(x):
         axes.set_xticks(x, [label.replace(": ", "\n", 1) for label in labels])
     else:
-        axes.set_xticks(x[::every], labels[::every], **SLANTED)
+        axes.set_xticks(x[::every], labels[::every], **style.SLANTED)
     part.legend([line, funnel], [_("KNOWN"), f"± {_('UNKNOWN')}"], loc="outside lower center", ncols=2)
     return width, 6 if is_level else 7
 
@@ -124,5 +112,5 @@ def _figures(axes: Axes, panel: Track) -> None:
             ("±", unknown, -side * unknown, -side, ORANGE),
         ):
             text = sign + tenths(round(number, 2) or number)
-            look = {"color": colour, "size": SIZE - 1, "bbox": HALO, **CENTRED}
+            look = {"color": colour, "size": SIZE - 1, "bbox": style.HALO, **style.CENTRED}
             axes.annotate(text, (step, y), (0, 22 * away), textcoords="offset points", **look)

@@ -3,23 +3,11 @@
 import numpy as np
 
 from xshell.arrays import Floats
-from xshell.charts.panels import Branch, Graph, Link, Node
-from xshell.charts.pictures import layout
+from xshell.charts.panels import Branch, Graph, Level, Link, Node
+from xshell.charts.pictures import layout, style
 from xshell.charts.pictures.layout import BOX, Box, Plan
-from xshell.charts.pictures.sketch import Label, Pen, Shape, Sketch
-from xshell.charts.pictures.style import (
-    BLUE,
-    FAINT,
-    GOLD,
-    GREY,
-    INK,
-    ORANGE,
-    PALE,
-    SIZE,
-    SLATE,
-    text_width,
-    tinted,
-)
+from xshell.charts.pictures.sketch import Label, Pen, Sketch
+from xshell.charts.pictures.style import BLUE, FAINT, GOLD, INK, ORANGE, SIZE, SLATE, text_width
 from xshell.i18n import N_, _
 from xshell.text import degree, figure, listed, signed
 
@@ -30,11 +18,10 @@ MAX_TREE_WIDTH = 1300  # points, in columns
 LINE = 21  # the height of a line of the legend
 # The legend's entries, in order. Lit boxes differ in their outlines as well as in their colours.
 PENS = {
-    N_("holds"): Pen(INK, 2, GOLD),
     N_("answered, or holds"): Pen(INK, 2, GOLD),
-    N_("holds in part"): Pen(INK, 1.5, tinted(GOLD, 0.5)),
-    N_("does not hold"): Pen("#9A9A9A", 1, PALE),
-    N_("not known"): Pen(GREY, 1, "white", (4, 2)),
+    N_("holds in part"): Pen(INK, 1.5, style.tinted(GOLD, 0.5)),
+    N_("does not hold"): Pen("#9A9A9A", 1, style.PALE),
+    N_("not known"): Pen(style.GREY, 1, "white", (4, 2)),
     N_("positive weight"): Pen(BLUE, 2.5),
     N_("negative weight"): Pen(ORANGE, 2.5, dashes=(10, 4)),
     N_("counts for"): Pen(BLUE, 2.5),
@@ -52,14 +39,11 @@ CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 def network(whole: Graph, if_trimmed: str = TRIMMED) -> Sketch:
     shown = layout.trimmed(whole)
     sketch = Diagram(shown, layout.layered(shown)).annotated()
-    cuts = [
-        _(words, shown=len(some), total=len(every))
-        for some, every, words in (
-            (shown.nodes, whole.nodes, N_("{shown:,} of {total:,} nodes")),
-            (shown.links, whole.links, N_("{shown:,} of {total:,} links")),
-        )
-        if len(some) < len(every)
-    ]
+    cuts = []
+    if len(shown.nodes) < len(whole.nodes):
+        cuts.append(_("{shown:,} of {total:,} nodes", shown=len(shown.nodes), total=len(whole.nodes)))
+    if len(shown.links) < len(whole.links):
+        cuts.append(_("{shown:,} of {total:,} links", shown=len(shown.links), total=len(whole.links)))
     if cuts:
         remark = _(if_trimmed, parts=listed(cuts))
         sketch.write((0, sketch.height + LINE / 2), remark, SIZE - 1, FAINT)
@@ -108,12 +92,9 @@ def _rounded(middle: tuple[float, float], width: float, height: float, radius: f
 class Diagram:
     def __init__(self, graph: Graph, plan: Plan) -> None:
         self.graph, self.plan, self.sketch = graph, plan, Sketch(plan.width, plan.height)
-        self.weights = sorted((link for link in graph.links if link.is_weight), key=lambda link: link.size)
-        self.heaviest = {plan.boxes[link.target].left: link.size for link in self.weights}  # of each column
-        self.is_dense = len(self.weights) > MAX_FIGURES
-        self.has_values = any(
-            n.role == "input" and n.level == 1 and n.detail != _("yes") for n in graph.nodes
-        )
+        weights = sorted((link for link in graph.links if link.is_weight), key=lambda link: link.size)
+        self.heaviest = {plan.boxes[link.target].left: link.size for link in weights}  # of each column
+        self.is_dense = len(weights) > MAX_FIGURES
         self.keys: set[str] = set()  # of the pens that are used
         for link in sorted(plan.curves, key=self._is_live):
             self._link(link)
@@ -135,30 +116,21 @@ class Diagram:
 
     def _box(self, node: Node, box: Box) -> None:
         (left, width, y), (label, detail), write = box, layout.texts(node), self.sketch.write
-        key = self._box_key(node)
+        key = self._box_key(node.level)
         pen, ink = self._pen(key, UNLIT), FAINT if node.level == 0 else INK
         if node.level and key == "holds in part":
-            pen = pen._replace(fill=tinted(GOLD, 0.15 + 0.85 * node.level))
-        self.sketch.shapes.append(
-            Shape(_rounded(box.middle, width, BOX, BOX / 2 if node.role == "gate" else 6), pen)
-        )
+            pen = pen._replace(fill=style.tinted(GOLD, 0.15 + 0.85 * node.level))
+        self.sketch.add(_rounded(box.middle, width, BOX, BOX / 2 if node.role == "gate" else 6), pen)
         write((left + 10, y), label, SIZE, ink, is_bold=layout.is_bold(node), key=key)
         write((left + width - 10, y), detail, SIZE - 1, ink, "end")
         if node.bias and self.plan.has_captions:
-            write(
-                (box.middle[0], y + BOX / 2 + 10),
-                f"{_('bias')} {signed(node.bias)}",
-                SIZE - 2,
-                FAINT,
-                "middle",
-            )
+            caption = f"{_('bias')} {signed(node.bias)}"
+            write((box.middle[0], y + BOX / 2 + 10), caption, SIZE - 2, FAINT, "middle")
 
-    def _box_key(self, node: Node) -> str:
-        if node.level is None:
+    def _box_key(self, level: Level) -> str:
+        if level is None:
             return "not known" if self.graph.is_lit else ""
-        if node.level >= 1:
-            return "answered, or holds" if self.has_values else "holds"
-        return "holds in part" if node.level > 0 else "does not hold"
+        return "answered, or holds" if level >= 1 else "holds in part" if level > 0 else "does not hold"
 
     def _link_pen(self, link: Link) -> Pen:
         is_plain_weight = link.kind == "weight" and not self.graph.is_merged
@@ -180,17 +152,14 @@ class Diagram:
 
     def _link(self, link: Link) -> None:
         is_live = self._is_live(link)
-        is_lit, share = is_live and self.graph.is_lit, 0.0
-        opacity = 1 if is_live else 0.45 if link.level is None and link.target.level != 0 else 0.3
+        is_lit = is_live and self.graph.is_lit
+        width, opacity = 2.8 if is_lit else 1.8, 1 if is_live else 0.38
         if link.is_weight:
             share = link.size / (self.heaviest[self.plan.boxes[link.target].left] or 1)
-        if link.is_weight and self.is_dense:  # the weak fade, so that the strong can be followed
-            least = 0.7 if is_lit else 0.3
-            opacity = (least + (1 - least) * share) * (1 if is_live else 0.35)
-        pen = self._link_pen(link)._replace(
-            width=0.8 + 6 * share if link.is_weight else 1.8 + is_lit, opacity=opacity
-        )
-        self.sketch.shapes.append(Shape(self.plan.curves[link], pen))
+            width = 0.8 + 6 * share
+            if self.is_dense:  # the weak fade, so that the strong can be followed
+                opacity *= 0.7 + 0.3 * share if is_lit else 0.3 + 0.7 * share
+        self.sketch.add(self.plan.curves[link], self._link_pen(link)._replace(width=width, opacity=opacity))
 
     def _is_live(self, link: Link) -> bool:
         if not self.graph.is_lit:
@@ -206,10 +175,7 @@ class Diagram:
         weights = [link for link in links if link.is_weight]
         if self.is_dense:
             weights = [*filter(self._is_live, weights)][: MAX_LIT_FIGURES if self.graph.is_lit else 0]
-        strengths = [link for link in links if link.kind == "rule" and link.weight != 1]
-        if len(strengths) > MAX_STRENGTHS:
-            strengths = [*filter(self._is_live, strengths)][:MAX_STRENGTHS]
-        return weights + strengths
+        return weights + [link for link in links if link.kind == "rule" and link.weight != 1][:MAX_STRENGTHS]
 
     def _figure(self, link: Link) -> None:
         """Write a weight on its link's last stretch, clear of other figures and far from other links."""
@@ -221,11 +187,10 @@ class Diagram:
         taken = np.reshape([label[:2] for label in self.sketch.labels if label.has_halo], (-1, 2))
         if not len(points := stretch[is_inside & (np.abs(stretch[:, None] - taken) >= room).any(2).all(1)]):
             return
-        others = np.concatenate([[[np.inf, 0]], *(curve for other, curve in curves.items() if other != link)])
-        clearance = np.hypot((points[:, :1] - others[:, 0]) * room[1] / room[0], points[:, 1:] - others[:, 1])
-        x, y = points[
-            np.argmax(clearance.min(1).clip(max=14) + points[:, 0] * (-0.01 if link.is_weight else 0.01))
-        ]
+        others = np.concatenate([[[np.inf, 0]], *(c for other, c in curves.items() if other is not link)])
+        across, down = (points[:, :1] - others[:, 0]) * (room[1] / room[0]), points[:, 1:] - others[:, 1]
+        clearance = np.sqrt((across**2 + down**2).min(axis=1)).clip(max=14)
+        x, y = points[np.argmax(clearance + points[:, 0] * (-0.01 if link.is_weight else 0.01))]
         colour, is_bold = self._link_pen(link).stroke if is_live else FAINT, is_live and self.graph.is_lit
         self.sketch.labels.append(Label(x, y, text, SIZE - 2, colour, "middle", is_bold, has_halo=True))
 
@@ -236,10 +201,7 @@ class Diagram:
             pen, width = PENS[key], text_width(_(key), SIZE - 2) + 48
             if x + width > max(self.plan.width, 400):
                 x, y = 0, y + LINE
-            sample = (
-                np.array([(x, y), (x + 24, y)]) if pen.fill == "none" else _rounded((x + 12, y), 24, 11, 2)
-            )
-            sketch.shapes.append(Shape(sample, pen))
+            sketch.add(_rounded((x + 12, y), 24, 11, 2) if pen.fill != "none" else [(x, y), (x + 24, y)], pen)
             sketch.write((x + 30, y), _(key), SIZE - 2)
             x += width
             sketch.width, sketch.height = max(sketch.width, x), y + LINE / 2

@@ -29,7 +29,7 @@ ROW = BOX + 5
 CAPTION = 17  # under a box
 INDENT = 30
 HEADING = 60  # above the columns, for the names of layers
-WAY = np.linspace(0, 1, 41)
+WAY = np.linspace(0, 1, 25)
 EASED = WAY * WAY * (3 - 2 * WAY)
 
 
@@ -69,9 +69,8 @@ class Plan(NamedTuple):
 
     @property
     def height(self) -> float:
-        boxes = (
-            b.y + BOX / 2 + (CAPTION if n.bias and self.has_captions else 0) for n, b in self.boxes.items()
-        )
+        caption = CAPTION if self.has_captions else 0
+        boxes = (box.y + BOX / 2 + (caption if node.bias else 0) for node, box in self.boxes.items())
         return max([*boxes, *(line[:, 1].max() for line in self.curves.values())])
 
 
@@ -113,10 +112,8 @@ def trimmed(graph: Graph) -> Graph:
 def _strongest(links: list[Link]) -> list[Link]:
     """Every node keeps its strongest weight in and out. Then come those of conclusions in play, by size."""
     weights = sorted((link for link in links if link.is_weight), key=lambda link: link.size)
-    kept = {
-        *{link.source: link for link in weights}.values(),
-        *{link.target: link for link in weights}.values(),
-    }
+    kept = set({link.source: link for link in weights}.values())
+    kept.update({link.target: link for link in weights}.values())
     weights.sort(key=lambda link: link.target.level != 0 or link.target.role != "conclusion")
     while weights and len(kept) < MAX_WEIGHTS:
         kept.add(weights.pop())
@@ -163,15 +160,13 @@ def _routed(graph: Graph, depth: dict[Node, int]) -> tuple[Columns, Routes]:
 
 def _uncrossed(columns: Columns) -> Columns:
     """The columns sorted by the barycentre heuristic, if that leaves far fewer crossings."""
-    best, fewest = list(columns), 0.7 * _crossings(columns)
+    best, fewest = [[*column] for column in columns], 0.7 * _crossings(columns)
     for step in (1, -1) * SWEEPS:
-        for place in range(len(columns))[::step]:
-            columns[place] = sorted(
-                columns[place], key=lambda s: _barycentre(s, s.before if step > 0 else s.after)
-            )
-            _spread(columns[place])
+        for column in columns[::step]:
+            column.sort(key=lambda spot: _barycentre(spot, spot.before if step > 0 else spot.after))
+            _spread(column)
         if (crossings := _crossings(columns)) < fewest:
-            best, fewest = list(columns), crossings
+            best, fewest = [[*column] for column in columns], crossings
     for column in best:
         _spread(column)
     return best

@@ -1,7 +1,6 @@
 """Tables and surfaces in colour."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -54,12 +53,7 @@ def confusion(part: SubFigure, panel: Confusion, count: int) -> tuple[float, flo
 
 
 def _table(
-    axes: Axes,
-    shades: Floats,
-    texts: list[list[str]],
-    rows: Sequence[str],
-    columns: Sequence[str],
-    room: float,
+    axes: Axes, shades: Floats, texts: list[list[str]], rows: list[str], columns: list[str], room: float
 ) -> tuple[float, float]:
     size = SIZE if len(rows) <= 20 else SIZE - 2
     rows, columns = [short(row, 34) for row in rows], [short(column, 28) for column in columns]

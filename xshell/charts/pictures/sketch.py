@@ -1,6 +1,6 @@
 """A drawing as plain shapes and text, which matplotlib or a page's SVG can show. y grows downwards."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -14,7 +14,6 @@ from xshell.charts.pictures.style import HALO, INK, text_width
 from xshell.charts.words import short
 
 MARGIN = 4  # around a sketch, for the strokes on its edge
-DASHED = (7, 5)
 ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 Anchor = Literal["start", "middle", "end"]
 
@@ -25,15 +24,6 @@ class Pen(NamedTuple):
     fill: str = "none"
     dashes: tuple[float, ...] = ()  # the lengths of a dash and of a gap
     opacity: float = 1
-
-
-class Shape(NamedTuple):
-    points: Floats  # (points, 2)
-    pen: Pen
-
-    @property
-    def path(self) -> str:
-        return svg_points(self.points)
 
 
 class Label(NamedTuple):
@@ -52,14 +42,20 @@ class Label(NamedTuple):
 class Sketch:
     width: float
     height: float
-    shapes: list[Shape] = field(default_factory=list)
+    shapes: list[tuple[Floats, Pen]] = field(default_factory=list)  # each (points, 2)
     labels: list[Label] = field(default_factory=list)
 
+    def paths(self) -> Iterator[tuple[str, Pen]]:
+        return ((svg_points(points), pen) for points, pen in self.shapes)
+
+    def add(self, points: ArrayLike, pen: Pen) -> None:
+        self.shapes.append((np.asarray(points), pen))
+
     def line(self, points: ArrayLike, colour: str, width: float, is_dashed: bool = False) -> None:
-        self.shapes.append(Shape(np.asarray(points), Pen(colour, width, dashes=DASHED if is_dashed else ())))
+        self.add(points, Pen(colour, width, dashes=(7, 5) if is_dashed else ()))
 
     def area(self, points: Floats, colour: str) -> None:
-        self.shapes.append(Shape(points, Pen(fill=colour)))
+        self.add(points, Pen(fill=colour))
 
     def write(
         self,
@@ -118,10 +114,8 @@ def draw(part: SubFigure, sketch: Sketch) -> tuple[float, float]:
     """Draw with matplotlib. Returns the size in inches at which a unit of the sketch is a point."""
     axes = part.subplots()
     for points, (stroke, width, fill, dashes, opacity) in sketch.shapes:
-        pattern = (0, [dash / width for dash in dashes])  # which matplotlib scales by the width
-        axes.add_artist(
-            Polygon(points, closed=False, ec=stroke, lw=width, fc=fill, ls=pattern, alpha=opacity)
-        )
+        shape = Polygon(points, closed=False, ec=stroke, lw=width, fc=fill, alpha=opacity)
+        axes.add_artist(shape).set(ls=(0, [dash / width for dash in dashes]))  # which it scales by the width
     for x, y, text, size, colour, anchor, is_bold, _, has_halo in sketch.labels:
         label = axes.text(x, y, text, size=size, color=colour, ha=ALIGNMENTS[anchor], va="center_baseline")
         label.set(weight="bold" if is_bold else "normal", bbox=HALO if has_halo else None)

@@ -16,10 +16,10 @@ DIAMOND = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])
 
 def strips(panel: Strips, epoch: int | None = None) -> Sketch:
     """A strip for each rule's weight up to an epoch, or the last. On one pair of axes they would overlap."""
-    count, last = len(panel.strips), len(panel.strips[0].values) - 1
+    count, last = len(panel.labels), panel.weights.shape[1] - 1
     row, now = max((HEIGHT - 70) / count, MIN_ROW), last if epoch is None else epoch
     sketch = Sketch(WIDTH, 70 + count * row)
-    for number, (label, values, is_dropped) in enumerate(panel.strips):
+    for number, (label, values, is_dropped) in enumerate(zip(*panel, strict=True)):
         frame = Frame(720, 32 + number * row, 370, row - 10, (0, last))
         weight, middle = 0 if is_dropped and now == last else values[now], frame.top + frame.height / 2
         colour, so_far = BLUE if weight >= 0.5 else ORANGE, (range(now + 1), values[: now + 1])
@@ -29,10 +29,8 @@ def strips(panel: Strips, epoch: int | None = None) -> Sketch:
         sketch.area(frame.at(now, weight) + 7 * DIAMOND, INK)
         lines = folded(label if weight else f"✗ {label}", 66, 2)
         for place, line in enumerate(lines):
-            at = 0, middle + 23 * (place - (len(lines) - 1) / 2)
-            sketch.write(
-                at, line, 26 if len(line) < 52 and not lines[1:] else 20, INK if weight else GREY, room=650
-            )
+            at, size = (0, middle + 23 * (place - (len(lines) - 1) / 2)), 26 if len(label) < 52 else 20
+            sketch.write(at, line, size, INK if weight else GREY, room=650)
         sketch.write((frame.left - 8, middle), f"{values[0]:.2f}", 20, FAINT, "end")
         text = f"{weight:.3f}" if weight else _("dropped")
         sketch.write((WIDTH, middle), text, 26, colour, "end", True, 140, f"weight-{number + 1}")
@@ -56,19 +54,13 @@ def anfis(panels: list[Curves], epoch: int) -> Sketch:
 def _curves(sketch: Sketch, panel: Curves, frame: Frame) -> Frame:
     is_log, is_degree = panel.scale == "log", panel.scale == "degree"
     x, y = panel.series[-1].x, panel.heights[-1]  # so that the axes stay still while the fit moves
-    margin = np.ptp(y) / 7
-    frame = frame._replace(
-        across=(x[0], x[-1]), up=(0, 1) if is_degree else (y.min() - margin, y.max() + margin)
-    )
-    sketch.write(
-        (frame.left, frame.top - (42 if is_degree else 22)), panel.title, 22, is_bold=True, room=frame.width
-    )
+    up = (0, 1) if is_degree else (y.min() - np.ptp(y) / 7, y.max() + np.ptp(y) / 7)
+    frame, left, top = frame._replace(across=(x[0], x[-1]), up=up), frame.left, frame.top
+    sketch.write((left, top - (42 if is_degree else 22)), panel.title, 22, is_bold=True, room=frame.width)
     _x_axis(sketch, frame, panel.x_label, 4 if is_degree else 6)
-    for tick in ticks(frame.up[0], frame.up[1], 2 if is_degree else 4 if is_log else 7):
+    for tick in ticks(*up, 2 if is_degree else 4 if is_log else 7):
         sketch.line(points := frame.at(frame.across, tick), PALE, 1.5)
-        sketch.write(
-            (frame.left - 8, points[0, 1]), figure(10**tick if is_log else tick, 2), 18, FAINT, "end"
-        )
+        sketch.write((left - 8, points[0, 1]), figure(10**tick if is_log else tick, 2), 18, FAINT, "end")
     for series, y in zip(panel.series, panel.heights, strict=True):
         colour, points = line_colour(series.colour), frame.at(series.x, y)
         if series.style == "dots":
@@ -79,9 +71,7 @@ def _curves(sketch: Sketch, panel: Curves, frame: Frame) -> Frame:
             sketch.line(points[:: len(points) // 150 + 1], colour, 1.5 if is_dashed else 4, is_dashed)
     named = panel.lines if is_degree else []
     for series, at in zip(named, np.linspace(20, frame.width - 20, len(named)), strict=True):
-        sketch.write(
-            (frame.left + at, frame.top - 16), series.label, 20, line_colour(series.colour), "middle"
-        )
+        sketch.write((left + at, top - 16), series.label, 20, line_colour(series.colour), "middle")
     return frame
 
 

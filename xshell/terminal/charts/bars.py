@@ -26,10 +26,10 @@ def track(panel: Track, width: int) -> Iterator[Result | Styled]:
 
 
 def strips(panel: Strips, width: int) -> Iterator[Result | Styled]:
-    epochs = len(panel.strips[0].values) - 1
+    epochs = panel.weights.shape[1] - 1
     length = min(width - 24, epochs + 1)
     places = np.linspace(0, epochs, length).round().astype(int)
-    for label, values, is_dropped in panel.strips:
+    for label, values, is_dropped in zip(*panel, strict=True):
         end, colour = (_("dropped"), "yellow") if is_dropped else (f"{values[-1]:.2f}", "blue")
         yield from map(Styled, folded(label, width, 3))
         yield Styled.assemble(f"  {values[0]:.2f} ", (_sparkline(values[places]), colour), f" {end}")
@@ -46,9 +46,8 @@ def inference(panel: Inference, width: int) -> Iterator[Result | Styled]:
         yield from (Styled(line, look) for line in folded(f"{mark} R{row.number} {row.text}", width, 3))
         if row.strength:
             yield from (Styled(f"    {line}") for line in folded(_working(row), width - 4, 2))
-            yield Styled.assemble(
-                "    ", (_shape(row.output, length), "yellow"), f" {short(row.output.label, 20)}"
-            )
+            label = short(row.output.label, 20)
+            yield Styled.assemble("    ", (_shape(row.output, length), "yellow"), f" {label}")
     for cell in panel.result:
         label = _("all rules") if cell.x is not None else f"{_level(cell)} {short(cell.label, 16)}"
         yield Styled.assemble("  = ", (_shape(cell, length), "yellow"), f" {label}")

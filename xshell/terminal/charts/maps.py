@@ -41,9 +41,8 @@ def weights(panel: Weights, width: int) -> Iterator[Result | Styled]:
         yield line
     if not is_roomy:
         large, small = figure(largest / 3, 2), figure(largest / 10, 2)
-        yield Text(
-            _("++ and -- are beyond {large}, and · is within {small}.", large=large, small=small), "faint"
-        )
+        key = _("++ and -- are beyond {large}, and · is within {small}.", large=large, small=small)
+        yield Text(key, "faint")
         yield Text(", ".join(f"{place} {name}" for place, name in enumerate(panel.neurons, 1)), "faint")
 
 

@@ -37,30 +37,25 @@ def graph(network: Graph, width: int) -> Iterator[Result | Styled]:
     every = network.incoming()
     into = {node: [link for link in links if link.weight is not None] for node, links in every.items()}
     # A conclusion that only joins other nodes, as a Mamdani output does, is listed once it has a value.
-    nodes = [
-        node
-        for node in network.nodes
-        if into[node]
-        or node.bias
-        or node.is_formula
-        or (node.role == "conclusion" and (node.detail or not every[node]))
-    ]
+    conclusions = {node for node in every if node.role == "conclusion" and (node.detail or not every[node])}
+    nodes = [node for node in every if into[node] or node.bias or node.is_formula or node in conclusions]
     most = MAX_LINKS if sum(len(into[node]) + 1 for node in nodes) > MAX_LINES else MAX_LINES
     shown = _fitting(nodes, {node: min(len(into[node]), most) + 2 for node in nodes})
     weighted = [link for node in shown for link in into[node] if link.is_weight]
     scale = max([0, *(link.size for link in weighted), *(abs(node.bias) for node in shown)])
-    room = min(max([4, *(cell_len(_text(link)) for link in weighted)]), width - 2 * BAR - 15)
+    room = max(min(max([0, *(cell_len(_text(link)) for link in weighted)]), width - 2 * BAR - 15), 4)
     if network.layers:
         yield from _layers(network, width)
     for node in shown:
         heading = f"{node.label}: {node.detail}" if node.detail else node.label
         yield _marked(node.level, short(heading, width - 2), network.is_lit)
-        rows = [
-            _rule(link, network.is_lit, width) for link in [k for k in into[node] if k.kind == "rule"][:most]
-        ]
-        rows += _weights(
-            node, [link for link in into[node] if link.is_weight], network, most, max(room, 4), scale
-        )
+        rules = [link for link in into[node] if link.kind == "rule"]
+        weights = sorted((k for k in into[node] if k.is_weight), key=lambda k: (k.level is None, -k.size))
+        rows = [_rule(link, network.is_lit, width) for link in rules[:most]]
+        rows += [[_weight(link, network, room, scale)] for link in weights[:most]]
+        if node.bias:
+            label = _marked(1, _("bias").ljust(room), network.is_lit)
+            rows.append([Styled.assemble(label, _bar(node.bias, scale))])
         if into[node][most:]:
             rows.append([Styled(_("and {count} more", count=len(into[node]) - most), "dim")])
         yield from _as_branches(rows)
@@ -69,14 +64,12 @@ def graph(network: Graph, width: int) -> Iterator[Result | Styled]:
     if network.is_lit:
         yield _key()
     if hidden := len(nodes) - len(shown):
-        yield Text(
-            ngettext(
-                "Not shown: {count:,} more neuron. --goal picks any, and -o FILE draws more.",
-                "Not shown: {count:,} more neurons. --goal picks any, and -o FILE draws more.",
-                hidden,
-            ),
-            "faint",
+        note = ngettext(
+            "Not shown: {count:,} more neuron. --goal picks any, and -o FILE draws more.",
+            "Not shown: {count:,} more neurons. --goal picks any, and -o FILE draws more.",
+            hidden,
         )
+        yield Text(note, "faint")
 
 
 def _layers(network: Graph, width: int) -> Iterator[Styled]:
@@ -126,19 +119,11 @@ def _rule(link: Link, is_lit: bool, width: int) -> list[Styled]:
     return [marked, *(Styled(f"{'  ' if is_lit else ''}   {line}", marked.style) for line in rest)]
 
 
-def _weights(
-    node: Node, links: list[Link], network: Graph, most: int, room: int, scale: float
-) -> list[list[Styled]]:
-    rows = []
-    for link in sorted(links, key=lambda link: (link.level is None, -link.size))[:most]:
-        level = link.source.level if network.is_merged else link.level
-        label = _marked(level, set_cell_size(short(_text(link), room), room), network.is_lit)
-        is_faint = network.is_lit and (not link.level if link.kind == "points" else link.level is None)
-        rows.append([Styled.assemble(label, _bar(link.weight or 0, scale, is_faint, link.kind == "spread"))])
-    if node.bias:
-        label = _marked(1, _("bias").ljust(room), network.is_lit)
-        rows.append([Styled.assemble(label, _bar(node.bias, scale))])
-    return rows
+def _weight(link: Link, network: Graph, room: int, scale: float) -> Styled:
+    level = link.source.level if network.is_merged else link.level
+    label = _marked(level, set_cell_size(short(_text(link), room), room), network.is_lit)
+    is_faint = network.is_lit and (not link.level if link.kind == "points" else link.level is None)
+    return Styled.assemble(label, _bar(link.weight or 0, scale, is_faint, link.kind == "spread"))
 
 
 def _bar(weight: float, scale: float, is_faint: bool = False, is_spread: bool = False) -> Styled:

@@ -18,7 +18,7 @@ from xshell.i18n import N_, _
 from xshell.knowledge.statements import Ask, Conclude
 from xshell.learning.kbann.classic import MAX_WEIGHT, update
 from xshell.learning.kbann.random_network import new_network
-from xshell.learning.kbann.task import Task, make_task
+from xshell.learning.kbann.task import Task, training_task
 from xshell.text import decimal
 from xshell.web.classroom.view import State, posted, rendered
 
@@ -77,9 +77,8 @@ class Unit(NamedTuple):
 
 async def view(request: Request) -> Response:
     state = await posted(request, Controls)
-    return await rendered(
-        request, "backpropagation", lambda: Training(state).values(), is_frame=state.act == "frame"
-    )
+    is_frame = state.act == "frame"
+    return await rendered(request, "backpropagation", lambda: Training(state).values(), is_frame=is_frame)
 
 
 def _layers(text: str) -> tuple[int, ...]:
@@ -101,7 +100,7 @@ def _cases(points: list[Point]) -> Cases:
 def _task(layers: tuple[int, ...], activation: str, seed: int, points: tuple[Point, ...]) -> Task:
     """The first weights are those of `network` on the XOR table, whatever the points."""
     kb = new_network(_cases(XOR), layers[:-1], activation, seed)
-    return make_task(kb, _cases([*points]), {"y": np.ones(len(points))}, False, False)
+    return training_task(kb, _cases([*points]))
 
 
 def _clicked(state: Controls) -> list[Point]:
@@ -211,7 +210,5 @@ def _shades(values: Floats, levels: tuple[float, ...]) -> list[str]:
     """For each level, an SVG path around the part of the plane that lies above it."""
     edges = np.r_[-99, np.linspace(0, 100, AXIS.size), 199]  # a low rim closes each contour, out of sight
     grid = np.pad(values.reshape(AXIS.size, -1), 1, constant_values=-9)
-    contours = contour_generator(edges, edges, grid, line_type=LineType.Separate)
-    return [
-        "".join(f"M{svg_points(np.asarray(line))}Z" for line in contours.lines(level)) for level in levels
-    ]
+    lines = contour_generator(edges, edges, grid, line_type=LineType.Separate).lines
+    return ["".join(f"M{svg_points(np.asarray(line))}Z" for line in lines(level)) for level in levels]

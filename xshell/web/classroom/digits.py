@@ -16,10 +16,11 @@ from xshell.i18n import _
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.french import localised
 from xshell.knowledge.reading import assemble
+from xshell.knowledge.statements import Neuron
 from xshell.learning import digits
 from xshell.learning.digits import NAMES, PIXELS
-from xshell.learning.kbann.task import Task, make_task
-from xshell.learning.kbann.to_statements import restated
+from xshell.learning.kbann.task import Task, training_task
+from xshell.learning.kbann.to_statements import with_weights
 from xshell.neural.engine import NeuralEngine
 from xshell.web.classroom.view import State, posted, queued, rendered
 
@@ -49,8 +50,7 @@ class Controls(State):
 
 class Reader(NamedTuple):
     engine: NeuralEngine
-    task: Task  # its network, on the held-out digits
-    accuracy: float
+    accuracy: float  # on the held-out digits
 
 
 async def view(request: Request) -> Response:
@@ -77,7 +77,7 @@ def _task(kb: KnowledgeBase, ink: Flags, meant: Indices) -> Task:
     inputs = tuple(Column(ask, 2.0 * ink[:, PIXELS.index(name)] - 1) for name, ask in kb.inputs.items())
     places = np.array([kb.conclusions[GOAL].options.index(name) for name in NAMES], float)
     cases = Cases(inputs, (Column(kb.conclusions[GOAL], places[meant]),), np.arange(len(ink)))
-    return make_task(kb, cases, {GOAL: np.ones(len(ink))}, True, False)
+    return training_task(kb, cases, recruits=True)
 
 
 def _ink(picture: str) -> Flags:
@@ -97,14 +97,14 @@ def _corrected(corrections: tuple[Correction, ...]) -> KnowledgeBase:
         if losses.max() < TOLERANCE:
             break
         weights[:, task.free] -= RATE * task.loss_and_gradient(weights, slice(None), shares, 1.0)[1]
-    return restated(_trained(), network, weights[0], 0.01)
+    return with_weights(task, weights[0], 0.01)
 
 
 @lru_cache(maxsize=64)
 def reader(corrections: tuple[Correction, ...] = ()) -> Reader:
     kb = _corrected(corrections) if corrections else _trained()
     task = _task(kb, *_generated(HELD_OUT, 1))
-    return Reader(NeuralEngine(kb), task, 1 - float(task.costs(task.network.weights[None]).mean()))
+    return Reader(NeuralEngine(kb), 1 - float(task.cost(task.network.weights).mean()))
 
 
 def _apply(state: Controls) -> None:
@@ -146,14 +146,11 @@ def _example(state: Controls) -> list[Segment]:
 
 def _values(state: Controls) -> dict[str, object]:
     _apply(state)
-    (engine, task, accuracy), ink = reader(tuple(state.corrections)), _ink(state.picture)
+    (engine, accuracy), ink = reader(tuple(state.corrections)), _ink(state.picture)
     answers = {name: bool(ink[PIXELS.index(name)]) for name in engine.kb.inputs}
     finding = engine.assess(answers, [GOAL]).findings[GOAL]
     rule = (engine.rule(answers, finding) if ink.any() else None) or ""
-    network = task.network
-    features = np.array([1.0, *(1.0 if answers[source.name] else -1.0 for source in network.features)])
-    sums = network.forward(network.weights[None], features[:, None]).sums[0, :, 0]
-    by_name = dict(zip((unit.option for unit in network.units), sums.tolist(), strict=True))
+    sums = {neuron.option: _sum(neuron, answers) for neuron in engine.kb.neurons[GOAL]}
     return {
         "state": state,
         "pixels": list(zip(PIXELS, ink.tolist(), strict=True)),
@@ -161,7 +158,12 @@ def _values(state: Controls) -> dict[str, object]:
         "digit": NAMES.index(str(finding.value)) if rule else None,
         "rule": localised(rule),
         "proof": set(rule.split()).intersection(PIXELS),
-        "sums": [by_name[name] for name in NAMES] if ink.any() else [],
+        "sums": [sums[name] for name in NAMES] if ink.any() else [],
         "accuracy": accuracy,
         "held_out": HELD_OUT,
     }
+
+
+def _sum(neuron: Neuron, answers: dict[str, bool]) -> float:
+    terms = ((term.weight, term.condition) for term in neuron.terms)
+    return float(sum(-w if c and answers[c.name] == c.negated else w for w, c in terms))

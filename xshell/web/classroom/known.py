@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 from fastapi import HTTPException, Request, Response
-from pydantic import ConfigDict, Field, Json
+from pydantic import Field, Json
 
 from xshell.charts.data import network
 from xshell.charts.pictures.diagrams import compact_network
@@ -22,9 +22,8 @@ from xshell.i18n import N_, _
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.editing import replaced
 from xshell.knowledge.french import localised
-from xshell.knowledge.grammar import with_rows
 from xshell.knowledge.reading import assemble
-from xshell.knowledge.statements import Chances, Neuron, Points, Score, Term
+from xshell.knowledge.statements import Chances, Neuron, Points, Score, Term, premise_of, rows_of, with_rows
 from xshell.knowledge.writing import subject, write_premise, write_statement
 from xshell.progress import unwatched
 from xshell.text import decimal
@@ -47,9 +46,6 @@ UNSUITED = N_(
 
 class Controls(State):
     """Each input is a further control, `in:NAME`, and so is each weight in view, `w:PLACE`."""
-
-    model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, Annotated[str, Field(max_length=200)]] = Field(init=False)
 
     version: str = ""
     neuron: int = Field(default=0, ge=0)
@@ -80,12 +76,8 @@ def _neurons(kb: KnowledgeBase) -> list[Neuron | Score]:
     return [statement for statement in kb.statements if isinstance(statement, Neuron | Score)]
 
 
-def _rows(neuron: Neuron | Score) -> tuple[Term | Points, ...]:
-    return neuron.terms if isinstance(neuron, Neuron) else neuron.lines
-
-
 def _suits(version: Version) -> bool:
-    count = sum(len(_rows(neuron)) for neuron in _neurons(version.kb))
+    count = sum(len(rows_of(neuron)) for neuron in _neurons(version.kb))
     return len(version.kb.inputs) <= MAX_INPUTS and count <= MAX_WEIGHTS and not unsuited(version, "known")
 
 
@@ -99,13 +91,11 @@ def _sliders(version: Version) -> list[Slider]:
     """A slider for each weight. It goes well beyond its neuron's largest."""
     sliders: list[Slider] = []
     for number, neuron in enumerate(_neurons(version.kb)):
-        rows = [
-            (r.weight, r.condition) if isinstance(r, Term) else (r.points, r.premise) for r in _rows(neuron)
-        ]
-        limit = round_step(1.5 * float(max((abs(value) for value, _premise in rows), default=0)) or 1)
-        for value, premise in rows:
+        values = [float(row.weight if isinstance(row, Term) else row.points) for row in rows_of(neuron)]
+        limit = round_step(1.5 * max(map(abs, values), default=0) or 1)
+        for value, premise in zip(values, map(premise_of, rows_of(neuron)), strict=True):
             label = write_premise(premise) if premise else "bias"
-            sliders.append(Slider(len(sliders), number, label, float(value), limit))
+            sliders.append(Slider(len(sliders), number, label, value, limit))
     return sliders
 
 
@@ -114,7 +104,7 @@ def _changed(version: Version, changes: frozenset[tuple[int, float]]) -> Version
     """With these weights, on the neural engine, and without the chances that the old weights went with."""
     kb, new = version.kb, dict(changes)
     values = (decimal(new.get(slider.place, slider.value)) for slider in _sliders(version))
-    neurons = [with_rows(n, tuple(_weighted(row, next(values)) for row in _rows(n))) for n in _neurons(kb)]
+    neurons = [with_rows(n, tuple(_weighted(row, next(values)) for row in rows_of(n))) for n in _neurons(kb)]
     statements = replaced(kb, _neurons(kb), neurons).statements
     return Version(assemble([line for line in statements if not isinstance(line, Chances)]), None)
 
@@ -128,19 +118,16 @@ def _values(version: Version, state: Controls) -> dict[str, object]:
         raise XshellError(_(UNSUITED, inputs=MAX_INPUTS, weights=MAX_WEIGHTS))
     if state.version not in ("", version.stamp):
         raise XshellError(_("The knowledge base has changed. Reload the page."))
-    kb, controls, changes = version.kb, state.model_extra or {}, _changes(state, _sliders(version))
+    kb, changes = version.kb, _changes(state, _sliders(version))
     sliders = [
         slider._replace(label=localised(slider.label), value=changes.get(slider.place, slider.value))
         for slider in _sliders(version)
         if slider.neuron == state.neuron
     ]
-    changed, neurons, read = (
-        _changed(version, frozenset(changes.items())),
-        _neurons(kb),
-        kb.upstream(kb.goals),
-    )
+    changed = _changed(version, frozenset(changes.items()))
+    neurons, read = _neurons(kb), kb.upstream(kb.goals)
     goal = neurons[state.neuron].name if sliders and neurons[state.neuron].name in kb.conclusions else None
-    answers = {name: given for name in kb.inputs if (given := controls.get(f"in:{name}", "").strip())}
+    answers = {name: given for name, given in state.named("in:").items() if given.strip()}
     with changed.consultation() as blank:
         figures = _figures(blank.supposing(answers))
     return figures | {
@@ -162,10 +149,8 @@ def _changes(state: Controls, sliders: list[Slider]) -> dict[int, float]:
     changes = {} if state.act == "reset" else dict(state.changes)
     with suppress(ValueError, LookupError):
         if state.act.startswith("w:"):
-            changes[int(state.act[2:])] = float((state.model_extra or {})[state.act])
-        if all(
-            place >= 0 and abs(weight) <= 1.001 * sliders[place].limit for place, weight in changes.items()
-        ):
+            changes[int(state.act[2:])] = float(state.named("w:")[state.act[2:]])
+        if all(n >= 0 and abs(weight) <= 1.001 * sliders[n].limit for n, weight in changes.items()):
             return changes
     raise HTTPException(422, OUTSIDE_LIMITS)
 

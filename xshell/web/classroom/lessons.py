@@ -5,10 +5,8 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from threading import Thread
-from typing import Self
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
@@ -16,12 +14,10 @@ from xshell.charts.pictures import picture
 from xshell.errors import XshellError
 from xshell.findings import Section
 from xshell.i18n import _, speaking
-from xshell.progress import Watcher, unwatched
 from xshell.shell.dialogue import Leave
-from xshell.shell.frontend import Files
+from xshell.shell.frontend import Frontend
 from xshell.shell.lessons import Lesson, Played, Player, bundled_lessons, read_lesson
 from xshell.shell.results import Code, Gauges, Grid, Plot, Result
-from xshell.shell.session import Session
 from xshell.web.classroom.view import queued
 from xshell.web.responses import page
 
@@ -37,13 +33,11 @@ FIGURE = re.compile(r"[-+±]?[\d.,]+(e[-+]?\d+)?%?|[?·]")
 router = APIRouter(prefix="/lessons")
 
 
-class Recording:
+class Recording(Frontend):
     """The front end of a lesson on the web: nobody watches it play, and pages show what the player kept."""
 
-    is_interactive, is_screen = False, True
-
     def __init__(self, lesson: Lesson, language: str, notify: Callable[[str], None]) -> None:
-        self.lesson, self.language, self.notify, self.files = lesson, language, notify, Files()
+        self.lesson, self.language, self.notify = lesson, language, notify
         with speaking(language):
             self.player = Player(lesson, self)
         self.thread = Thread(target=self._play, daemon=True)
@@ -69,34 +63,11 @@ class Recording:
             await asyncio.sleep(POLL_SECONDS)
         return step < len(self.player.played)
 
-    def show(self, result: Result, wrap: bool = False) -> None:
-        pass
 
-    def ask(self, prompt: str = "> ") -> str:
-        raise EOFError
-
-    def unread(self, line: str) -> None:
-        pass
-
-    def confirm(self, question: str, is_final: bool = False) -> bool:
-        return False
-
-    def progress(self) -> AbstractContextManager[Watcher]:
-        return nullcontext(unwatched)
-
-    def edit(self, path: Path) -> None:
-        raise XshellError("No file can be edited here.")
-
-    def for_dialogue(self, session: Session) -> Self:
-        return self
-
-
-def recordings(
-    own: Iterable[str | os.PathLike[str]], language: str, notify: Callable[[str], None]
-) -> dict[str, Recording]:
+def recordings(own: Iterable[Path], language: str, notify: Callable[[str], None]) -> dict[str, Recording]:
     """The teacher's lessons and then the bundled ones, by name. Of namesakes, the teacher's is kept."""
     paths: dict[str, Path] = {}
-    for path in (Path(os.path.expanduser(name)) for name in own):
+    for path in map(Path, map(os.path.expanduser, own)):
         if paths.setdefault(path.stem, path) != path:
             raise XshellError(f"Two lessons are named {path.stem}. Give {path} another name.")
     with speaking(language):

@@ -13,6 +13,7 @@ from xshell.cases.reading import Reading
 from xshell.charts.data import fit, sets, training
 from xshell.charts.panels import Curves, Strips
 from xshell.charts.pictures import training as sketches
+from xshell.charts.pictures.sketch import Sketch
 from xshell.charts.scene import Scene
 from xshell.consultation import Consultation
 from xshell.engines import load
@@ -30,7 +31,7 @@ from xshell.web.classroom.view import State, posted, rendered
 EPOCHS = 100
 ANFIS_NOTE = N_("Each epoch fits the formulas by least squares, then moves the sets from their dashed start.")
 
-Snapshot = Callable[[int], dict[str, object]]  # the page's values after an epoch
+Snapshot = Callable[[int], tuple[Sketch, str, float]]  # after an epoch: the picture, a note and the RMSE
 
 
 class Controls(State):
@@ -44,16 +45,11 @@ def _pruning(name: str) -> Snapshot:
     scene = Scene("", Consultation(trained.kb), trained=trained)
     losses = score(start, read_cases(start, table, Reading())).rmse or 0, *trained.losses
 
-    def snapshot(epoch: int) -> dict[str, object]:
+    def snapshot(epoch: int) -> tuple[Sketch, str, float]:
         _title, [strips], notes, _language = training.rules_chart(scene)
         assert isinstance(strips, Strips)
         note = notes[0] if notes else _("Training lowers the weight of a wrong rule, and then drops it.")
-        return {
-            "epoch": epoch,
-            "sketch": sketches.strips(strips, epoch),
-            "note": note,
-            "rmse": figure(losses[epoch], 3),
-        }
+        return sketches.strips(strips, epoch), note, losses[epoch]
 
     return snapshot
 
@@ -69,28 +65,26 @@ def _anfis(count: int) -> Snapshot:
     fits = list(islice(hybrid(network), EPOCHS))
     losses = tuple(sample.rmse(each.loss) for each in fits)
     whole = Scene("", Consultation(start), trained=Trained(start, losses=losses))
+    rows, expected = cases.rows.astype(float), sample.targets[0].y[0]
 
-    def snapshot(epoch: int) -> dict[str, object]:
-        now = fits[(epoch := max(epoch, 1)) - 1]
-        kb = replaced(start, network.sets.sets, network.sets.written(now.parameters))
+    def snapshot(epoch: int) -> tuple[Sketch, str, float]:
+        kb = replaced(start, network.sets.sets, network.sets.written(fits[epoch - 1].parameters))
         panels = [
             *sets.chart(Scene("", Consultation(kb), before=start)).panels,
-            fit.row_by_row(
-                "y", cases.rows.astype(float), sample.targets[0].y[0], now.solutions[0].outputs[0]
-            ),
+            fit.row_by_row("y", rows, expected, fits[epoch - 1].solutions[0].outputs[0]),
             *training.losses_chart(whole).panels,
         ]
         sketch = sketches.anfis([panel for panel in panels if isinstance(panel, Curves)], epoch)
-        return {"epoch": epoch, "sketch": sketch, "note": _(ANFIS_NOTE), "rmse": figure(losses[epoch - 1], 3)}
+        return sketch, _(ANFIS_NOTE), losses[epoch - 1]
 
     return snapshot
 
 
-EXAMPLES = {
-    "xor-5-rules": (N_("XOR, 5 rules"), partial(_pruning, "xor-5-rules")),
-    "xor-8-rules": (N_("XOR, 8 rules"), partial(_pruning, "xor-8-rules")),
-    "anfis-4": (N_("ANFIS, 4 rules"), partial(_anfis, 2)),
-    "anfis-9": (N_("ANFIS, 9 rules"), partial(_anfis, 3)),
+EXAMPLES = {  # the title, the training and its first epoch
+    "xor-5-rules": (N_("XOR, 5 rules"), partial(_pruning, "xor-5-rules"), 0),
+    "xor-8-rules": (N_("XOR, 8 rules"), partial(_pruning, "xor-8-rules"), 0),
+    "anfis-4": (N_("ANFIS, 4 rules"), partial(_anfis, 2), 1),
+    "anfis-9": (N_("ANFIS, 9 rules"), partial(_anfis, 3), 1),
 }
 
 
@@ -98,14 +92,11 @@ async def view(request: Request, example: str = "xor-5-rules") -> Response:
     state = await posted(request, Controls)
     if example not in EXAMPLES:
         raise HTTPException(404)
+    _title, train, first = EXAMPLES[example]
 
     def values() -> dict[str, object]:
-        titles, snapshot = (
-            {name: _(title) for name, (title, _run) in EXAMPLES.items()},
-            EXAMPLES[example][1](),
-        )
-        return {"example": example, "titles": titles, "last": EPOCHS, **snapshot(state.epoch)}
+        sketch, note, rmse = train()(epoch := max(state.epoch, first))
+        shown = {"epoch": epoch, "sketch": sketch, "note": note, "rmse": figure(rmse, 3), "last": EPOCHS}
+        return shown | {"example": example, "titles": {name: _(own[0]) for name, own in EXAMPLES.items()}}
 
-    return await rendered(
-        request, "neuro-fuzzy", values, is_long=request.method == "GET"
-    )  # a first visit trains
+    return await rendered(request, "neuro-fuzzy", values, is_long=request.method == "GET")  # which may train

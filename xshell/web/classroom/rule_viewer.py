@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fastapi import Request, Response
-from pydantic import ConfigDict
 
 from xshell.charts import data
 from xshell.charts.data.inference import concluded
@@ -28,9 +27,6 @@ TOO_LARGE = N_("The rule viewer takes up to {inputs} inputs and {rules} rules.")
 
 class Controls(State):
     """Each input is a further control, `answer:NAME`."""
-
-    model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, str]
 
     goal: str = ""
 
@@ -57,9 +53,7 @@ def _values(request: Request, name: str, state: Controls) -> dict[str, object]:
         raise XshellError(_("The rule viewer cannot show {name}: {reason}.", name=name, reason=reason))
     if len(kb.inputs) > MAX_INPUTS or len(kb.every(Rule)) > MAX_RULES:
         raise XshellError(_(TOO_LARGE, inputs=MAX_INPUTS, rules=MAX_RULES))
-    given = (state.model_extra or {}).items()
-    answers = {key.removeprefix("answer:"): value for key, value in given if key.startswith("answer:")}
-    values: dict[str, object] = {}
+    answers, values = state.named("answer:"), dict[str, object]()
     if request.method == "GET":
         controls = [_control(ask) for ask in kb.inputs.values()]
         answers = {control.name: control.value for control in controls}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from fastapi import HTTPException, Request, Response
@@ -20,6 +20,7 @@ from xshell.web.served import MAX_SECONDS, Served, Version, awaited
 
 T = TypeVar("T")
 S = TypeVar("S", bound="State")
+Values = Callable[[], Mapping[str, Any]]  # computes what a template shows
 # One thread each: more would only share the interpreter, and take its turns from the consultations.
 QUICK, LONG, FRAMES = (ThreadPoolExecutor(1) for _kind in range(3))
 MAX_LONG_SECONDS = 60
@@ -30,10 +31,16 @@ POINT = r"-?[0-9]{1,3}\.[0-9]+,-?[0-9]{1,3}\.[0-9]+"
 class State(BaseModel):
     """A view's controls, by name. Each view declares its own, with their limits."""
 
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, extra="allow")
+    __pydantic_extra__: dict[str, Annotated[str, Field(max_length=200)]] = Field(init=False)
 
     act: str = ""  # what was pressed, or the name of the control that changed
     at: str = Field(default="", max_length=30_000, pattern=f"^({POINT}(,{POINT})?( |$))*$")
+
+    def named(self, prefix: str) -> dict[str, str]:
+        """The values of the undeclared controls whose names have a prefix, by the rest of each name."""
+        extra = (self.model_extra or {}).items()
+        return {name.removeprefix(prefix): value for name, value in extra if name.startswith(prefix)}
 
     def moves(self) -> list[Floats]:
         """The pointer's presses (x, y) and drags (x, y, x, y), as fractions of its pad."""
@@ -60,9 +67,7 @@ async def queued(request: Request, work: Callable[[], T], is_long: bool = False,
     return await awaited(job, MAX_SECONDS)
 
 
-async def rendered(
-    request: Request, view: str, values: Callable[[], Mapping[str, Any]], **queue: bool
-) -> Response:
+async def rendered(request: Request, view: str, values: Values, **queue: bool) -> Response:
     """A view's page or, for POST, its parts that change. `queue` is as for `queued`."""
     template = f"classroom/{view}{'-parts' if request.method == 'POST' else ''}.html"
     return await queued(request, lambda: page(request, template, **values()), **queue)
