@@ -9,7 +9,10 @@ import pytest
 from xshell import engines as backends
 from xshell.cases.matching import read_cases
 from xshell.charts import data
+from xshell.charts.scene import Scene
+from xshell.consultation import Consultation
 from xshell.evaluation import decide as evaluation
+from xshell.knowledge.reading import read
 from xshell.knowledge.statements import COMPARISONS
 from xshell.learning.options import Options
 from xshell.learning.train import train
@@ -103,6 +106,16 @@ def test_a_chains_branches_stay_together_among_other_rules(scene):
     text = "ask a\nask b\nask c\nconclude y\nIF a THEN y\nELSE IF b THEN y\nREQUIRE IF c THEN NOT y\n"
     links = panel("network", scene(text)).links
     assert [link.text for link in links] == ["a", "ELSE IF b", "REQUIRE IF c"]
+
+
+def test_an_option_that_a_required_rule_bars_is_dark_under_graded_answers():
+    scores = "".join(
+        f"score k is {option}\n  {points} b\n" for option, points in zip("pqr", (3, 2, 1), strict=True)
+    )
+    kb = read(f"ask a\nask b\nconclude k one of p, q, r\n{scores}REQUIRE IF a THEN NOT k is p\n")
+    consultation = Consultation(kb, "fuzzy").supposing({"a": True, "b": True})
+    found = levels(panel("network", Scene("", consultation)))
+    assert [found[option] for option in "pqr"] == [0, 1, 0]
 
 
 def test_merged_links_add_up_to_known_and_unknown(scene):

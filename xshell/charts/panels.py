@@ -12,7 +12,7 @@ LinkKind = Literal["wire", "weight", "points", "rule", "spread"]  # a spread is 
 Level = float | None  # how far something holds, from 0 to 1; None while the answers leave that open
 
 
-def as_level(bounds: Floats) -> Level:
+def as_level(bounds: Floats | Sequence[float]) -> Level:
     """The value at which a lower and an upper bound meet, if they do."""
     return float(bounds[0]) if bounds[-1] - bounds[0] <= 1e-9 * max(abs(bounds[0]), 1) else None
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from functools import cache, partial
 from typing import Literal
 
 import numpy as np
@@ -19,11 +18,10 @@ from xshell.evaluation.probes import Probes
 from xshell.findings import Finding, Reason, Status, answer_word, write_value
 from xshell.fuzzy.circuit import JOINS, plain_conditions
 from xshell.fuzzy.system import as_number
-from xshell.graded.degrees import Degrees, Sums
+from xshell.graded.degrees import GradedInference, GradedNetwork
 from xshell.i18n import N_, _
 from xshell.knowledge import graph
 from xshell.knowledge.formulas import write_formula
-from xshell.knowledge.frequencies import distributions
 from xshell.knowledge.fuzzy_checks import operators
 from xshell.knowledge.statements import (
     Ask,
@@ -192,8 +190,7 @@ class NeuralView(View):
         kb = self.kb
         if self.answers:
             sources = {source for name in self.names for source in kb.sources[name]}
-            read = sorted(sources, key=kb.depths.__getitem__)
-            self.degrees = Degrees(kb, cache(partial(Sums.of, kb)), distributions(kb, 1), self.answers, read)
+            self.degrees = GradedInference(GradedNetwork(kb), self.answers, sources)
         self.weights = {name: self.graph.weights(name) for name in self.concluded}
         weighted = {c for own in self.weights.values() for n in own if n in kb.inputs for c in own[n]}
         self.is_merged = len(weighted) > max(MAX_CONDITIONS, len({condition.name for condition in weighted}))
@@ -300,6 +297,8 @@ class WrittenView(View):
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)
         self.levels = self._probed() if self.answers else {}
+        written = {id(rule): place for place, rule in enumerate(self.kb.all_rules, 1)}
+        self.places: dict[object, int] = {n: written[id(rule)] for n, rule in self.graph.rules.items()}
         self.firing: dict[int, Level] = {}  # by the id of a branch, which fires only where none above it does
         for chain in self.kb.every(RuleChain):
             reached: Level = 1
@@ -325,7 +324,7 @@ class WrittenView(View):
         if let := self.kb.lets.get(name):
             units[None].label += f" = {write_formula(let.formula)}"
             units[None].is_formula = True
-        for link in self.graph.into[name]:
+        for link in sorted(self.graph.into[name], key=lambda link: self.places.get(link.source, 0)):
             assert isinstance(link.target, graph.Name | Consequent)
             target = units.get(link.target[1]) or units[None]  # a fuzzy set's rule leads to its number
             source, weight = self._source(link), None if link.weight is None else float(link.weight)
