@@ -111,10 +111,10 @@ def test_every_command_has_help_and_its_examples_parse(run, name):
         command.parser.make_context(name, split(example)[1:])
 
 
-def test_the_first_question_waits_for_no_learner_chart_or_table_reader():
+def test_the_first_questions_wait_for_no_learner_chart_or_table_reader():
     program = "import sys; from xshell.terminal.main import cli; cli([], standalone_mode=False)"
     program += "; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], input=b"").split()
+    loaded = subprocess.check_output([sys.executable, "-c", program], input=b"?\nwings = no\n").split()
     late = (b"xshell.learning", b"xshell.charts", b"xshell.cases.table", b"xshell.fuzzy.engine")
     assert b"xshell.neural.engine" in loaded
     assert [name for name in loaded if name.startswith(late)] == []
