@@ -15,10 +15,7 @@ _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")  # charde
 _WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel holds the folder inside the package; a clone holds it beside the package.
-BUNDLED = next(
-    (folder for folder in [_PACKAGE / "knowledge_bases"] if folder.is_dir()),
-    _PACKAGE.parent / "knowledge_bases",
-)
+BUNDLED = (_PACKAGE if (_PACKAGE / "knowledge_bases").is_dir() else _PACKAGE.parent) / "knowledge_bases"
 
 # Each further candidate is one more way to misread a text with few accents.
 TEXT_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
@@ -80,6 +77,7 @@ def decode(data: bytes, path: Path, encoding: str | None, candidates: Iterable[s
 
 
 def _detected(data: bytes, candidates: Iterable[str]) -> str | None:
+    """The encoding that chardet finds, or None for a binary file."""
     # Lines of plain ASCII only dilute the evidence. Text with zero bytes, as UTF-16 has, is kept whole.
     if 0 not in data:
         data = b"".join(line for line in io.BytesIO(data) if not line.isascii()).translate(None, _CONTROLS)
@@ -96,7 +94,7 @@ def is_bundled(path: Path) -> bool:
 
 
 def as_kb_file(path: Path) -> Path:
-    """Under any other suffix a knowledge base would not open again, or would pass for something else."""
+    """The path, if a knowledge base saved there would open again: its suffix is .kb, or it has none."""
     if path.suffix.lower() not in (".kb", ""):
         raise XshellError(
             f"A knowledge base is saved as .kb, not {path.suffix}. `export` writes other formats."
@@ -105,7 +103,7 @@ def as_kb_file(path: Path) -> Path:
 
 
 def refuse_unwritable(path: Path) -> None:
-    """Renaming a draft over a read-only file would succeed, and root may write to any: hence the mode."""
+    """Refuse a bad name, or a bundled or read-only file. The mode counts, as root may write to any."""
     if "\0" in str(path):
         raise XshellError(f"{str(path)!r} is not a valid file name.")
     if is_bundled(path):

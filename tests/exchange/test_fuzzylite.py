@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.fuzzy.plain import TIPPER
+from xshell.cases.guessing import guess_cases
 from xshell.engines import load
 from xshell.errors import XshellError
 from xshell.exchange.fis import fis_notes, read_fis, write_fis
@@ -15,6 +16,8 @@ from xshell.fuzzy.system import System
 from xshell.knowledge.fuzzy_checks import CHOICES, PARAMETERS
 from xshell.knowledge.reading import read
 from xshell.knowledge.spelling import quoted
+from xshell.learning.learn import learn
+from xshell.learning.options import Options
 
 pytestmark = pytest.mark.skipif(not shutil.which("fuzzylite"), reason="fuzzylite is not installed")
 
@@ -195,6 +198,6 @@ def test_any_name(check, names):
         ("mamdani", "petal_width", 0.005),
     ],
 )
-def test_learned_models(check, run, model, target, margin):
-    assert run(f"learn iris --model {model} --target {target} -o learned.kb").exit_code == 0
-    check(load("learned.kb"), there=margin, back=margin)
+def test_learned_models(check, model, target, margin):
+    learned = learn(guess_cases("iris", [target]), Options(model=model, is_scored=False))
+    check(read(learned.kb.text), there=margin, back=margin)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from xshell.arrays import Indices
 from xshell.i18n import _, ngettext
@@ -53,6 +54,7 @@ def cased(cell: str) -> str:
     return one_line(plain).removesuffix("\ufe0f")  # an emoji's style
 
 
+@lru_cache(maxsize=2**16)
 def folded(cell: str) -> str:
     """The form under which two spellings of a value match."""
     return fold(cased(cell))

@@ -166,11 +166,11 @@ def _describes(names: list[str], row: list[str], cases: list[list[str]], expecte
     if all(re.fullmatch("[-:=+]{3,}|-?", cell) for cell in row):
         return True
     filled = {place: cell for place, cell in enumerate(row) if cell not in ("", "-")}
-    below = {place: [cells[place] for cells in cases if not is_missing(cells[place])] for place in filled}
     for place, cell in filled.items():
-        is_value = cell in below[place] or folded(cell) in expected.get(loose(names[place]), ())
-        if is_value or is_missing(cell) or _is_number(cell) or len(cases) < MIN_CASES:
+        is_value = any(cells[place] == cell for cells in cases) or is_missing(cell) or _is_number(cell)
+        if is_value or folded(cell) in expected.get(loose(names[place]), ()) or len(cases) < MIN_CASES:
             return False
+    below = {place: [cells[place] for cells in cases if not is_missing(cells[place])] for place in filled}
     restated = {p for p, cell in filled.items() if loose(cell) == loose(names[p]) or cell.endswith("?")}
     unlike = {p for p, cell in filled.items() if _is_unlike(cell, below[p])}
     has_numbers = any(below[p] and all(map(_is_number, below[p])) for p in unlike)

@@ -42,19 +42,16 @@ def read_cases(
     """The cases of a table. With `graded`, a yes/no cell may hold a grade between -1 and +1."""
     table = source if isinstance(source, Table) else read_table(source, reading, headings(kb))
     table = _as_learned(kb, table)
-    fields, notices = _match_columns(kb, table), list(table.notices)
-    taken = set(fields.values())
-    spare = [field for field in table.fields if field not in taken]
-    for name, ask in kb.inputs.items():
-        if ask.is_any_of and name not in fields and (found := _spread_out(kb, table, ask, spare, notices)):
-            fields[name], parts = found
-            spare = [field for field in spare if field not in parts]
+    fields = _match_columns(kb, table)
+    spare = set(table.fields).difference(fields.values())
+    notices = [*table.notices, *_join_any_of(kb, table, fields, spare)]
     if kb.inputs and not fields.keys() & kb.inputs.keys():
         raise XshellError(
             f"{table.path}: no column is named after an input. It has {listed(table.header, most=6)}; "
             f"the inputs are {listed(kb.inputs, most=6)}. Put their names in the header."
         )
-    notices += _absent([name for name in kb.inputs if name not in fields], [field.name for field in spare])
+    missing = [name for name in kb.inputs if name not in fields]
+    notices += _absent(missing, [f.name for f in table.fields if f in spare])
     variables = [v for name, v in (kb.inputs | kb.conclusions).items() if name in fields]
     yes_no = {v.name: _Matched(table, fields[v.name], kb, v) for v in variables if v.kind is Kind.YESNO}
     notices += _read_truths(table, list(yes_no.values()), graded)
@@ -67,24 +64,28 @@ def read_cases(
     return Cases(inputs, tuple(columns[len(inputs) :]), table.rows, table.path.name, capped(notices))
 
 
-def _spread_out(
-    kb: KnowledgeBase, table: Table, ask: Ask, spare: list[Field], notices: list[str]
-) -> tuple[Field, list[Field]] | None:
-    """An `any of` question's column and its parts: numbered columns, or a yes/no column for each option."""
-    names = [ask.name, *_aliases(kb, ask)]
-    stems, groups = {loose(name).removesuffix("s") for name in names}, numbered_columns(spare)
-    if parts := [f for own in groups if loose(own).removesuffix("s") in stems for f in groups[own]]:
-        return joined(ask.name, parts), parts
-    forms = product(("{1}", "{0} {1}", "{0} has {1}", "{0} [{1}]"), names, spellings(kb, ask).items())
-    options = {loose(form.format(name, word)): str(option) for form, name, (word, option) in forms}
-    ticks = {options[key]: field for field in spare if (key := loose(field.name)) in options}
-    if len(ticks) != len(ask.options):
-        return None
-    columns = [_Matched(table, field, kb, Ask(option)) for option, field in ticks.items()]
-    notices += _read_truths(table, columns, graded=False) + [n for column in columns for n in column.notices]
-    values = np.transpose([column.column().values for column in columns])
-    cells = ["?" if np.isnan(row).any() else "; ".join(compress(ticks, row > 0)) or "[]" for row in values]
-    return Field(ask.name, 0, cells), list(ticks.values())
+def _join_any_of(kb: KnowledgeBase, table: Table, fields: dict[str, Field], spare: set[Field]) -> list[str]:
+    """Join each `any of` question's numbered or yes/no columns, moving them from `spare` to `fields`."""
+    in_order, notices = [field for field in table.fields if field in spare], []
+    by_heading = {loose(field.name): field for field in in_order}
+    by_stem: dict[str, list[Field]] = defaultdict(list)
+    for word, own in numbered_columns(in_order).items():
+        by_stem[loose(word).removesuffix("s")] += own
+    for ask in (ask for ask in kb.inputs.values() if ask.is_any_of and ask.name not in fields):
+        names = [ask.name, *_aliases(kb, ask)]
+        forms = product(("{1}", "{0} {1}", "{0} has {1}", "{0} [{1}]"), names, spellings(kb, ask).items())
+        found = ((str(o), by_heading.get(loose(form.format(name, word)))) for form, name, (word, o) in forms)
+        ticks = {option: field for option, field in found if field and field in spare}
+        if parts := [field for name in names for field in by_stem.pop(loose(name).removesuffix("s"), [])]:
+            fields[ask.name] = joined(ask.name, parts)
+        elif len(ticks) == len(ask.options):
+            columns = [_Matched(table, field, kb, Ask(option)) for option, field in ticks.items()]
+            notices += _read_truths(table, columns, graded=False) + [n for c in columns for n in c.notices]
+            rows = np.transpose([column.column().values for column in columns])
+            cells = ["?" if np.isnan(r).any() else "; ".join(compress(ticks, r > 0)) or "[]" for r in rows]
+            fields[ask.name], parts = Field(ask.name, 0, cells), list(ticks.values())
+        spare.difference_update(parts)
+    return notices
 
 
 def with_reading(kb: KnowledgeBase, table: Table) -> KnowledgeBase:
@@ -131,7 +132,8 @@ def _match_columns(kb: KnowledgeBase, table: Table) -> dict[str, Field]:
     names = [(variable.name, variable.name) for variable in variables]
     aliases = [(alias, variable.name) for variable in variables for alias in _aliases(kb, variable)]
     fields: dict[str, Field] = {}
-    for form, words in product((folded, loose), (names, aliases)):
+    forms: list[Callable[[str], str]] = [folded, loose]
+    for form, words in product(forms, (names, aliases)):
         owners, settled, taken = _owners(words, form), set(fields), set(fields.values())
         for field in table.fields:
             name = owners.get(form(field.name))
@@ -235,10 +237,8 @@ class _Matched(TextColumn):
         is_checked = np.full(len(values), isinstance(variable, Ask))
         is_checked[list(found.labels)] = False
         if variable.is_whole and (is_fraction := is_checked & (values % 1 > 0)).any():
-            first = numeral(float(values[is_fraction][0]))
-            self.notices.append(
-                f"{self.at(is_fraction)}: {first} is not a whole number; taken as don't know."
-            )
+            place, first = self.at(is_fraction), numeral(float(values[is_fraction][0]))
+            self.notices.append(f"{place}: {first} is not a whole number; taken as don't know.")
             values = np.where(is_fraction, np.nan, values)
         is_outside = is_checked & ((values < variable.limits[0]) | (values > variable.limits[1]))
         if len(outside := values[is_outside]):

@@ -93,7 +93,7 @@ class TextColumn:
             self.notices.append(f"{self.where(words)}: {claim}; taken as don't know.{hint}")
 
     def as_numbers(self, about: str | None = None, declared: str = "") -> Numbers:
-        """Numbers and bounds. The one unit is dropped if it is a sign or a word of `about`, the question.
+        """The numbers and bounds. A sole unit is dropped if it is a sign or in `about`, the question.
 
         With no question yet, any unit will do that the heading names or that every number has.
         Where a unit is `declared`, a cell with any other is not read.
@@ -154,7 +154,7 @@ class TextColumn:
                 f"Add --decimal {first} for the first, or --decimal {second} for the second."
             )
         reading = text.replace(",", ".") if written == mark else whole
-        notice = f"{place}: {text} is read as {reading}, and its like in the same way."
+        notice = f"{place}: {text} is read as {reading}, and similar numbers likewise."
         return mark, [notice] if written == "," else []
 
     def without_sentinels(self, values: Floats, span: Collection[float] = (), hint: str = "") -> Floats:
@@ -175,7 +175,7 @@ class TextColumn:
         return folded(next(filled, "")) in TICKS and all(folded(cell) in TICKS for cell in filled)
 
     def as_ticks(self) -> dict[str, float]:
-        """A tick is yes, and an empty cell or a dash is no."""
+        """Each cell's truth, where a tick is yes, and an empty cell or a dash is no."""
         blanks = {cell: -1.0 for cell in self.counts if not cell.strip("-–—")}
         return blanks | {cell: 1.0 for cell in self.counts if folded(cell) in TICKS}
 
@@ -188,7 +188,7 @@ class TextColumn:
 
     @property
     def signed(self) -> list[str]:
-        """The truths written with a sign. Between -0.3 and 0.3, as between -1 and +1, a 0 is no sure no."""
+        """The cells that are negative numbers or `+1`, beside which a 0 is not plainly a no."""
         numbers = {cell: read_number(cell.replace(",", ".")) or 0 for cell in self.truths}
         return [cell for cell, number in numbers.items() if number < 0 or (number == 1 and cell[0] in "+＋")]
 
@@ -216,7 +216,7 @@ def read_truth(cell: str, words: Mapping[str, float] = TRUTHS) -> float | None:
 
 
 def has_crosses(columns: Iterable[TextColumn]) -> bool:
-    """Whether some column sets a mark for no against its ticks, so that an empty cell is neither."""
+    """Whether some column has both ticks and a mark for no, so that an empty cell is neither."""
     return any(
         any(folded(cell) in TICKS for cell in column.truths)
         and any(value == -1 and not is_missing(cell) for cell, value in column.truths.items())

@@ -93,6 +93,7 @@ def read_plain(cells: list[str]) -> Floats | None:
 
 
 def _respelled(cell: str) -> str:
+    """A number with ASCII digits and spaces, and a leading minus for any other way to write a negative."""
     cell = re.sub(r"[０-９．，－＋\s]", lambda found: unicodedata.normalize("NFKC", found[0]), cell)
     negative = _ACCOUNTING.fullmatch(cell)
     return f"-{negative[1] or negative[2]}" if negative else cell.replace("−", "-").replace("–", "-")
@@ -139,7 +140,7 @@ def split_bound(cell: str) -> tuple[str, str]:
 
 
 def value_within(bound: Bound) -> float:
-    """A number that meets the bound: its own, or else half a unit of its last digit beyond it."""
+    """A number that meets a bound: its end, or if that is excluded, half a last digit beyond it."""
     if bound.comparison.endswith("="):
         return bound.number
     number = decimal(bound.number)

@@ -36,13 +36,13 @@ def singled_out(values: Floats) -> Flags:
 
 
 def top_coded(values: Floats) -> Floats:
-    """Known values, with the too few at each end brought in to their neighbour."""
+    """Known values, with the most extreme clipped so that each end is shared by enough cases."""
     ordered, inset = np.sort(values), min_group(len(values)) - 1
     return values.clip(ordered[inset], ordered[-1 - inset]) if len(values) else values
 
 
 def with_round_ranges(cases: Cases) -> Cases:
-    """With ranges whose ends are no single case's value."""
+    """The cases with ranges rounded outwards, so that no end is a single case's value."""
     inputs, targets = (tuple(map(_with_round_range, columns)) for columns in (cases.inputs, cases.targets))
     return replace(cases, inputs=inputs, targets=targets)
 

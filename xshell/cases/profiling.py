@@ -211,10 +211,8 @@ class Profile(TextColumn):
     @cached_property
     def _is_padded(self) -> bool:
         """Whether numbers have leading zeros, other than hours, days or quantities of a fixed width."""
-        width = max(
-            (len(cell) for cell in self.numbers.values if cell[0] == "0" and cell.isdecimal()), default=0
-        )
-        if width < 2 or _MEASURES & set(self.heading):
+        padded = (cell for cell in self.numbers.values if cell[0] == "0" and cell.isdecimal())
+        if (width := max(map(len, padded), default=0)) < 2 or _MEASURES & set(self.heading):
             return False
         magnitudes = {len(cell.lstrip("0")) for cell in self.numbers.values}
         return len(self.levels) <= FEW or (width > 2 and (len(magnitudes) < 3 or min(magnitudes) > 2))

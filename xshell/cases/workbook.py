@@ -8,7 +8,7 @@ import re
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from posixpath import join, normpath
@@ -260,8 +260,9 @@ def _refuse_unreadable(archive: zipfile.ZipFile, path: Path) -> None:
 def _records(sheet: calamine.CalamineSheet, found: Formats, path: Path) -> Iterator[Record]:
     """The rows as text, from column A on."""
     margin, row = [""] * (sheet.start or (0, 0))[1], 0
+    rows: Iterable[Iterable[object]] = sheet.iter_rows(preserve_errors=True)
     try:
-        for row, values in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+        for row, values in enumerate(rows, 1):
             codes = found.codes.get(row - 1, {})
             yield row, margin + [_text(value, codes.get(at)) for at, value in enumerate(values, len(margin))]
     except OverflowError as error:
