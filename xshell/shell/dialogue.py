@@ -8,24 +8,22 @@ from xshell.errors import OptionError, XshellError
 from xshell.i18n import N_, _, speaking
 from xshell.knowledge.answers import GRADES, Answer, BadAnswer, exact_value, is_out_of_range, names_values
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.editing import continued, tell
 from xshell.knowledge.everyday import NO, YES, trimmed
-from xshell.knowledge.french import OPENINGS, localised
-from xshell.knowledge.grammar import CONTINUATIONS, STATEMENTS
+from xshell.knowledge.french import localised
+from xshell.knowledge.grammar import STATEMENTS
 from xshell.knowledge.phrases import name_and_value
 from xshell.knowledge.spelling import fold, spelled
 from xshell.knowledge.statements import Ask, Kind
-from xshell.knowledge.tokens import Tokens
 from xshell.knowledge.writing import write_premise
 from xshell.plain import questions, words
 from xshell.shell import views
 from xshell.shell.command import local_names, named
 from xshell.shell.results import BLANK, Notice, Results, Text
 from xshell.shell.session import Session
+from xshell.shell.statements import is_statement, pasted_lines, typed_statement
 from xshell.text import did_you_mean, numeral
 
 NO_MEMORY = N_("There is not enough memory for that.")
-_ROW = re.compile(r"\s*[-+−]?\s*\.?\d[\d.eE+-]*\s+[^\s#]")
 _GIVEN = re.compile(r'[^="]+=|(?:"(?:[^"\\]|\\.)*"|\S+)(?:\s*=|\s+(?:is|est)\s)', re.IGNORECASE)
 _WHAT_IF = re.compile(r"^et si\b", re.IGNORECASE)  # which would otherwise continue a rule
 
@@ -147,7 +145,7 @@ def enter(session: Session, line: str) -> Results:
     if ask and _is_value(session, ask, line):
         yield from take_answer(session, ask, line)
     elif "\n" in line:
-        yield from _pasted(session, line.split("\n"))
+        yield from pasted_lines(session, line.split("\n"))
     elif line.startswith(":"):
         yield from _dispatch(session, line[1:].strip(), None)
     elif _volunteers(session, line):
@@ -163,16 +161,6 @@ def _is_value(session: Session, ask: Ask, line: str) -> bool:
     return names_values(session.kb, ask, line)
 
 
-def _pasted(session: Session, lines: list[str]) -> Results:
-    """Statements are taken together, since one may use a name that a later one declares."""
-    code = [line for line in lines if line.strip() and not line.lstrip().startswith("#")]
-    if all(_ROW.match(line) or _is_statement(line) for line in code):
-        yield from _add_statements(session, lines)
-    else:
-        for line in reversed(lines):
-            session.frontend.unread(line)
-
-
 def _volunteers(session: Session, line: str) -> bool:
     """Whether a line answers an input by name, even one named like a command, as in `weight = 70`."""
     return bool(_GIVEN.match(line)) and fold(name_and_value(line)[0]) in map(fold, session.kb.inputs)
@@ -183,9 +171,8 @@ def _dispatch(session: Session, line: str, ask: Ask | None) -> Results:
     word, rest = [*line.split(maxsplit=1), "", ""][:2]
     if not line or line.startswith("#"):
         return
-    if _is_statement(line) and not (ask and _is_option(session, ask, line)):
-        has_rows = fold(word) in ("neuron", "score", "frequencies")
-        yield from _add_statements(session, [line, *(_rows if has_rows else _rest_of_rule)(session, line)])
+    if is_statement(line) and not (ask and _is_option(session, ask, line)):
+        yield from typed_statement(session, line)
     elif command := named(trimmed(word) or word):
         asking = pending(session)
         yield from command.run(session, rest if trimmed(rest) else "")
@@ -203,35 +190,11 @@ def _dispatch(session: Session, line: str, ask: Ask | None) -> Results:
         raise _unknown_command(session, word)
 
 
-def _is_statement(line: str) -> bool:
-    """`help` starts a statement only where a text follows the name."""
-    word, rest = [*fold(line).split(maxsplit=1), "", ""][:2]
-    if word == "help":
-        return bool(re.search(r'\S\s+"', rest))
-    is_assigned = rest.startswith("=") and not rest.startswith("=>")
-    return word in (*STATEMENTS, *CONTINUATIONS, *OPENINGS, "else") and bool(rest) and not is_assigned
-
-
 def _is_option(session: Session, ask: Ask, line: str) -> bool:
     """Whether a line that starts with a keyword answers a choice, as `goal k` does for `goal keeper`."""
     with suppress(XshellError):
         return bool(ask.options and session.consultation.read(ask, line))
     return False
-
-
-def _rest_of_rule(session: Session, first: str) -> list[str]:
-    """The lines that continue a rule, up to its THEN."""
-    lines, words = list[str](), [*map(str.lower, Tokens.of_line(first).tokens)]
-    is_rule = words[0] == "if" or (words[0] in ("else", "require") and words[1:2] in (["if"], ["si"]))
-    with suppress(EOFError):
-        while is_rule and {"then", "alors"}.isdisjoint(words):
-            tokens = Tokens.of_line(line := session.frontend.ask("… "))
-            if tokens.peek() not in CONTINUATIONS:
-                session.frontend.unread(line)
-                break
-            lines.append(line)
-            words += map(str.lower, tokens.tokens)
-    return lines
 
 
 def _unknown_command(session: Session, word: str) -> XshellError:
@@ -254,46 +217,6 @@ def _near_command(ask: Ask, line: str, word: str) -> str:
     alike = [name for name in local_names() if name[0] == fold(word)[0] and abs(len(name) - len(word)) < 2]
     nearest = get_close_matches(fold(word), alike, n=1)
     return " " + _("Did you mean the command {name}?", name=nearest[0]) if nearest else ""
-
-
-def _add_statements(session: Session, lines: list[str]) -> Results:
-    text = "\n".join(lines)
-    if Tokens.of_line(text.lstrip().partition("\n")[0]).peek() in (*CONTINUATIONS, "else"):
-        kb, number = continued(session.kb, (session.earlier or [session.version])[-1].kb, text)
-        done = _("Added to rule {number}. `undo` takes it back.", number=number)
-    else:
-        kb, has_replaced = tell(session.kb, text)
-        done = _("Replaced. `undo` takes it back.") if has_replaced else _("Added. `undo` takes it back.")
-    session.revise(kb)
-    yield Text(done, "hint")
-
-
-def _rows(session: Session, head: str) -> list[str]:
-    """The lines of a block, up to an empty one or a statement. In a script, any other kind ends it too."""
-    frontend, rows = session.frontend, []
-    if frontend.is_interactive:
-        tell(session.kb, head)  # a wrong first line is refused before the rest is typed
-        form = "One weight a line, as in `+2.8 feathers`"
-        if fold(head).startswith("score"):
-            form = "Points, then their condition, as in `2 age >= 65`"
-        frontend.show(Text(f"{form} or `-1 bias`. An empty line ends it.", "faint"))
-    with suppress(EOFError):
-        while (line := frontend.ask("… ")).strip():
-            is_row = _ROW.match(line) or line.lstrip().startswith("#")
-            if not is_row and (not frontend.is_interactive or _is_statement(line) or named(line.split()[0])):
-                frontend.unread(line)
-                break
-            try:
-                if not is_row:
-                    raise XshellError("A line starts with its number.")
-                if frontend.is_interactive:
-                    tell(session.kb, f"{head}\n{line}")
-                rows.append(line)
-            except XshellError as error:
-                frontend.show(Notice(f"{error} Type that line again.", is_error=True))
-    if not any(map(_ROW.match, rows)):
-        raise XshellError(f"Not changed: no line of numbers follows `{head}`.")
-    return rows
 
 
 def answer_by_name(session: Session, text: str) -> Results:
