@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import reduce
-from itertools import compress, islice
+from itertools import islice
 from operator import and_
 from typing import NamedTuple
 
@@ -29,11 +29,10 @@ from xshell.neural.proof import Claim, Undecided, find
 from xshell.text import listed, numeral
 
 MAX_COMPLETIONS = 2**16  # up to which every case is tried
-SAMPLES = 12  # cases tried for each value, before a search for those that none gave
+SAMPLES = 16  # random cases tried for each value, input or pair of opposed rules
 MAX_SEARCHES = 200  # for such values of one name
 MAX_WORK = 3_000_000  # for trying cases, or pairs of rules, for one name
 PAIR_WORK = 10
-CLASH_SAMPLES = 16  # cases tried where two opposed rules both fire
 MAX_CUBES = 64  # that one rule's premise is multiplied out to
 MAX_RULES = 3000  # for one name, since each is compared with every other
 MAX_CLASHES = 20  # reported for one name
@@ -98,15 +97,14 @@ def _neural_faults(kb: KnowledgeBase) -> Iterator[Fault]:
         if name in deep or name in kb.lets:
             continue
         network = Network(kb.core, [name])
-        trials = Trials(network, name)
         if name in kb.conclusions:
-            relevant |= _questions(kb, trials.relevant_inputs())
+            relevant |= _questions(kb, mattering_inputs(network, name))
         if name not in kb.core.neurons and name not in kb.core.rules:
             yield Fault(
                 line, _("{name} has no neuron and no rule, so no answer can change it.", name=name), True
             )
         elif not variable.range and (kb.activation(name) == "step" or name in kb.conclusions):
-            yield from _unreachable(kb, trials, line)
+            yield from _unreachable(kb, network, name, line)
         elif name in kb.neurons and not (kb.needs_lowering or kb.frequencies):  # a learned one extrapolates
             yield from _overflows(kb, variable, line)
         policy = kb.lowered.policies.get(name)
@@ -137,50 +135,48 @@ def _line(kb: KnowledgeBase, variable: Variable) -> int:
     return variable.line or next(definitions, kb.lets.get(name, variable)).line
 
 
-class Trials:
-    """Complete cases through one goal's network."""
-
-    def __init__(self, network: Network, goal: str) -> None:
-        self.network, self.goal, self.box = network, goal, Box(network.space, {})
-        self._affordable = network.boxes_within(MAX_WORK)
-        self._seen: Indices | None = None  # the verdicts of all cases, once they have been enumerated
-
-    def _verdicts(self, picks: Indices) -> Indices:
-        batches = self.network.batches(self.box, picks)
-        return np.concatenate([verdicts(self.network, self.goal, z) for z in batches])
-
-    def relevant_inputs(self) -> set[str]:
-        """The inputs that can change the goal: exactly where its cases are few, else all that it reads."""
-        network, space = self.network, self.network.space
-        live = np.flatnonzero(Inference(network, {}, lambda _: network).influence)
-        is_few = math.prod(space.sizes[live].tolist()) <= min(MAX_COMPLETIONS, self._affordable)
-        if len(live) and is_few and not space.bare and not network.kb.variables[self.goal].range:
-            self._seen = self._verdicts(self.box.enumeration(live))
-            live = live if UNCLEAR in self._seen else live[are_relevant(self._seen, space.sizes[live])]
-        return {space.names[place] for place in live}
-
-    def unseen_values(self) -> list[bool | str]:
-        """The values that no case of a sample gives. Where the cases are fewer than that, all are tried."""
-        box, possible, seen = self.box, values(self.network, self.goal), self._seen
-        if seen is None:
-            count = int(np.clip(self._affordable, 1, SAMPLES * len(possible)))
-            is_few = math.prod(box.counts.tolist()) <= count
-            seen = self._verdicts(
-                box.enumeration(np.flatnonzero(box.counts > 1)) if is_few else box.samples(count)
-            )
-        return list(compress(possible, ~np.isin(range(len(possible)), seen)))
-
-
 def mattering_inputs(network: Network, goal: str) -> set[str]:
-    return Trials(network, goal).relevant_inputs()
+    """The inputs that can change a goal: exactly where its cases are few, else all that it reads."""
+    space, inference = network.space, Inference(network, {}, lambda _: network)
+    live, box = np.flatnonzero(inference.influence), inference.box
+    count, is_exact = (
+        math.prod(space.sizes[live].tolist()),
+        not (space.bare or network.kb.variables[goal].range),
+    )
+    is_few = 1 < count <= min(MAX_COMPLETIONS, network.boxes_within(MAX_WORK))
+    if is_few and is_exact and not _all_shown_relevant(network, goal, live):
+        seen = _verdicts(network, goal, box.enumeration(live))
+        live = live if UNCLEAR in seen else live[are_relevant(seen, space.sizes[live])]
+    return {space.names[place] for place in live}
 
 
-def _unreachable(kb: KnowledgeBase, trials: Trials, line: int) -> Iterator[Fault]:
-    name, unseen = trials.goal, trials.unseen_values()
+def _all_shown_relevant(network: Network, goal: str, places: Indices) -> bool:
+    """Whether each of some inputs changes the verdict of a sampled case, which spares trying every case."""
+    cases = Box(network.space, {}).samples(SAMPLES)
+    changed = np.tile(cases, (len(places), 1, 1))
+    changed[range(len(places)), places] = cases[places, ::-1]
+    seen = _verdicts(network, goal, np.hstack([cases, *changed])).reshape(len(places) + 1, -1)
+    return bool((seen[1:] != seen[0]).any(axis=1).all())
+
+
+def _verdicts(network: Network, goal: str, picks: Indices) -> Indices:
+    return np.concatenate(
+        [verdicts(network, goal, z) for z in network.batches(Box(network.space, {}), picks)]
+    )
+
+
+def _unreachable(kb: KnowledgeBase, network: Network, name: str, line: int) -> Iterator[Fault]:
+    """The values that no case gives. Those that a sample does not show are searched for."""
+    box, possible = Box(network.space, {}), values(network, name)
+    count = int(np.clip(network.boxes_within(MAX_WORK), 1, SAMPLES * len(possible)))
+    is_few = math.prod(box.counts.tolist()) <= count
+    picks = box.enumeration(np.flatnonzero(box.counts > 1)) if is_few else box.samples(count)
+    seen = set(_verdicts(network, name, picks).tolist())
+    unseen = [value for place, value in enumerate(possible) if place not in seen]
     undecided = unseen[MAX_SEARCHES:]
     for value in unseen[:MAX_SEARCHES]:
         try:
-            if find(Claim(trials.network, name, value), trials.box, True) is None:
+            if find(Claim(network, name, value), box, True) is None:
                 message = _("{name} can never be {value}.", name=name, value=write_value(value))
                 yield Fault(line, message, name in kb.conclusions and value != kb.default(name))
         except Undecided:
@@ -310,7 +306,7 @@ def _clashes(network: Network, name: str, pairs: Iterable[tuple[Expanded, Expand
         overlaps = (one | other for one in earlier.cubes or [] for other in later.cubes or [])
         overlap = next((cube for cube in overlaps if not cubes.conflicts(cube)), None)
         if overlap is not None and not (earlier.implies(later) and later.implies(earlier)):
-            work += network.work(CLASH_SAMPLES)
+            work += network.work(SAMPLES)
             if _can_tie(network, name, Box(network.space, cubes.conjunction(overlap))):
                 other = _("the rule on line {line}", line=earlier.firing.rule.line)
                 message = _(
@@ -332,5 +328,5 @@ def _opposed(rules: list[Expanded], hulls: _Hulls) -> Iterator[tuple[Expanded, E
 
 def _can_tie(network: Network, name: str, box: Box) -> bool:
     """Whether the sums are level in one of a few cases from a box."""
-    sums = network.bounds(box, box.samples(CLASH_SAMPLES))[0, network.outputs[name]]
+    sums = network.bounds(box, box.samples(SAMPLES))[0, network.outputs[name]]
     return bool((sums == 0).any() if len(sums) == 1 else ((sums == sums.max(axis=0)).sum(axis=0) > 1).any())

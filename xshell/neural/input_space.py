@@ -98,8 +98,10 @@ class Input:
 
     def mask(self, answer: Answer) -> int:
         """The cells that an answer allows, as bits."""
+        if isinstance(answer, bool):  # the usual case, for each answer at each question
+            return 1 << answer
         if not isinstance(answer, Bound):
-            assert isinstance(answer, (str, int, float))  # a tuple, as a union is built anew on each call
+            assert isinstance(answer, str | int | float)
             return 1 << self.cell(answer)
         cut = Cut(decimal(answer.number), answer.comparison in (">", "<="))
         if ">" in answer.comparison:

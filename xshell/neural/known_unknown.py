@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xshell.arrays import Flags, Floats, Indices
-from xshell.knowledge.answers import Answers, is_answered
+from xshell.knowledge.answers import Answers, Bound, is_answered
 from xshell.knowledge.statements import Kind
 from xshell.neural.compile import Firing
 from xshell.neural.input_space import Box
@@ -67,8 +67,8 @@ class Inference:
         for place, (low, high) in self.box.numbers.items():
             self.is_unknown[place] |= low < high
         self.is_askable: Flags = self.is_unknown & network.applies(self.z[0, :, 0])
-        places = self.space.place
-        self.is_askable[[places[n] for n in answers if n in places and is_answered(answers, n)]] = False
+        places, vague = self.space.place, (n for n, a in answers.items() if a is None or type(a) is Bound)
+        self.is_askable[[places[n] for n in vague if n in places and is_answered(answers, n)]] = False
         self.leads = {goal: self._lead(goal) for goal in network.goals if self.kb.variables[goal].options}
         self.proved = {goal: value for goal in network.goals if (value := self._bounded(goal)) is not None}
         self.relevant: dict[str, Flags] = {}  # for a goal, exactly the inputs that can change it, if known

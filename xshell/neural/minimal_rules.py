@@ -29,14 +29,12 @@ class MinimalRules(NamedTuple):
 
 def minimal_rules(generaliser: Generaliser, limit: int) -> MinimalRules:
     """A claim's minimal rules: shortest first, and among equals those with the widest margin."""
-    claim = generaliser.claim
     conjunctions, is_complete = _primes(generaliser, limit)
-
-    def rank(conjunction: Conjunction) -> tuple[int, float]:
-        box = Box.corner(generaliser.space, conjunction)
-        return len(conjunction), -claim.at(box, box.picks).bounds[0].min()
-
-    return MinimalRules(sorted(conjunctions, key=rank) if conjunctions[1:] else conjunctions, is_complete)
+    if len(conjunctions) > 1:
+        corners = np.hstack([Box.corner(generaliser.space, rule).picks for rule in conjunctions])
+        margins = generaliser.claim.at(Box(generaliser.space, {}), corners).bounds[0].min(axis=0)
+        conjunctions = [conjunctions[rule] for rule in np.lexsort([-margins, [*map(len, conjunctions)]])]
+    return MinimalRules(conjunctions, is_complete)
 
 
 def _primes(generaliser: Generaliser, limit: int) -> MinimalRules:

@@ -112,7 +112,7 @@ class Cubes:
 
 
 def is_within(cube: Cube, others: Iterable[Cube]) -> bool:
-    return any(cube & other == other for other in others)
+    return cube in map(cube.__or__, others)  # where another rules out nothing that this one allows
 
 
 def _bits(flags: Flags) -> int:

@@ -121,7 +121,7 @@ def find(claim: Claim, box: Box, outcome: bool, budget: Budget | None = None) ->
     """Picks within the box under which the claim surely holds (or surely fails); None if there are none."""
     network, waiting = claim.network, [box.picks]
     unclear: list[tuple[float, Indices]] = []
-    is_root = True
+    sampled = 0
     while waiting:
         picks = _next_batch(waiting, min(BATCH, network.batch))
         if budget:
@@ -135,10 +135,11 @@ def find(claim: Claim, box: Box, outcome: bool, budget: Budget | None = None) ->
         if not is_open.any():
             continue
         influence = claim.influence(z, margins) * (picks == box.space.anys[:, None])
-        if is_root:
-            if (sample := _sampled(claim, box, outcome)) is not None:
+        # Most claims that are wrong are wrong at one of a few completions; more are tried as a proof grows.
+        if (count := SAMPLES if outcome else max(SAMPLES, picks.shape[1])) > sampled:
+            if (sample := _sampled(claim, box, outcome, sampled := count)) is not None:
                 return sample
-            budget, is_root = budget or _thorough(box, influence[:, 0] > 0), False
+            budget = budget or _thorough(box, influence[:, 0] > 0)
         can_split = is_open & influence.any(axis=0)
         priority = margins.bounds.sum(axis=0).min(axis=0) * (1 if outcome else -1)
         if (is_stuck := is_open & ~can_split).any():
@@ -158,9 +159,8 @@ def find(claim: Claim, box: Box, outcome: bool, budget: Budget | None = None) ->
     return None
 
 
-def _sampled(claim: Claim, box: Box, outcome: bool) -> Indices | None:
-    """Most claims that are wrong are wrong at one of a few completions."""
-    samples = box.samples(SAMPLES)
+def _sampled(claim: Claim, box: Box, outcome: bool, count: int) -> Indices | None:
+    samples = box.samples(count)
     margins = claim.at(box, samples)
     found = margins.holds if outcome else margins.fails
     return samples[:, found.argmax()] if found.any() else None
