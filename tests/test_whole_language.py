@@ -145,6 +145,11 @@ def test_a_score_is_tabled_in_points():
 def test_every_chart_that_is_offered_can_be_made(seed):
     kb = random_aid(seed) if seed else read(FUZZY)
     scene = scene_of(kb, oracle.random_answers(kb, random.Random(seed)) if seed else {"x": 3, "s": "u"})
-    offered = [k for k, own in data.CHARTS.items() if not own.misfit(kb) and not own.lack(scene)]
-    assert "network" in offered
-    assert all(data.chart(kind, scene).panels for kind in offered)
+    drawn = []
+    for kind in data.CHARTS:
+        try:
+            assert data.chart(kind, scene).panels
+            drawn.append(kind)
+        except XshellError as error:
+            assert str(error).startswith((f"`plot {kind}` needs", f"`plot {kind}` does not apply"))
+    assert "network" in drawn

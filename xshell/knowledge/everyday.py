@@ -1,8 +1,12 @@
-"""The words in which people answer, in English and French. Cells of tables are never read this loosely."""
+"""Everyday words and numbers in answers, in English and French. Tables are never read this loosely."""
 
 import re
 import unicodedata
+from decimal import Decimal
 from functools import cache
+
+from xshell.knowledge.spelling import NUMBER, unquoted
+from xshell.knowledge.statements import Variable
 
 JOINER = re.compile(r"(?<=[^\W\d_])[-_](?=[^\W\d_])")  # between letters, so that a sign is kept
 _STRAY = " \t\u00a0\u202f,;:!?…\"'«»“”‘’`*"
@@ -62,8 +66,11 @@ GRADES = {
 }
 SEPARATOR = re.compile(r"([,;]\s*(?:(?:and|et)\s)?|\s(?:and|et|&|\+)\s)", re.IGNORECASE)
 # Not `nearly` or `almost`, which tell on which side of the number the answer lies.
-_ABOUT = re.compile(r"^(?:(?:about|around|roughly|approx\.?|approximately|environ|a peu pres|vers) |~ ?)")
-_OR_SO = re.compile(r"(?: or so| ?-?ish| environ| a peu pres)$")
+_ABOUT = re.compile(
+    r"^(?:(?:about|around|roughly|approx\.?|approximately|environ|a peu pres|vers) |~ ?)"
+    r"|(?: or so| ?-?ish| environ| a peu pres)$"
+)
+_PERIODS = {"year", "month", "week", "day", "hour"}
 
 # Each unit's names. Those after `|` are understood too, but other units share them.
 _UNITS = """\
@@ -103,32 +110,88 @@ $, usd, dollar, dollars
 £, gbp | pound, pounds, livre, livres"""
 
 
-def exact_part(text: str) -> str:
-    """A loosely typed number without `about` or `or so`."""
-    return _OR_SO.sub("", _ABOUT.sub("", text))
+def numbers_meant(ask: Variable, text: str) -> list[Decimal]:
+    """The numbers that a typed answer can mean: none, one, or two if its comma is ambiguous."""
+    digits = text if NUMBER.fullmatch(text) else _digits(ask, text)
+    if NUMBER.fullmatch(digits) and not re.search(r"\.\d\d0$", digits):  # 85.000 may be thousands
+        return [Decimal(digits.replace("−", "-"))]
+    return _readings(ask, digits)
+
+
+def _digits(ask: Variable, text: str) -> str:
+    """A typed number without `about`, stray punctuation or the question's own unit, and not in words."""
+    typed = rest = _ABOUT.sub("", loose(re.sub(r"(?<=\d)['’](?=\d{3}(?!\d))", " ", text)))
+    for unit in sorted(_own_units(ask) - set("%$£"), key=len, reverse=True):  # signs guide `_readings`
+        if found := re.fullmatch(rf"(.*[0-9 ]){re.escape(unit)}", typed):
+            rest = _ABOUT.sub("", found[1].strip())
+            break
+    rest = re.sub(r"^(?:minus|moins) ", "-", rest)
+    if (number := number_words().get(rest.removeprefix("-"))) is not None:
+        return str(-number if rest.startswith("-") else number)
+    # Feet and inches are written with the marks that are otherwise stray.
+    is_marked = re.search(r"""\d(?:['’"″′](?!\d{3}))""", unquoted(text))
+    return text if is_marked else trimmed(text) if rest == loose(text) else rest
+
+
+def _readings(ask: Variable, text: str) -> list[Decimal]:
+    """What a number with a comma, grouped digits or a unit can mean, narrowed by the question's range."""
+    from xshell.cases import numerals
+
+    assert ask.range
+    low, high = ask.range
+    bare, unit = numerals.split_unit(text)
+    about = f"{ask.name} {ask.text} {ask.unit}"
+    if unit and not _is_own_unit(ask, unit):
+        return []
+    scale = -2 if unit == "%" and "%" not in about and high <= 1 else 0
+    marks = "." if (unit or ask.unit) in numerals.POINT_CURRENCIES else ".,"
+    spellings = filter(None, (numerals.plain_numeral(bare, mark) for mark in marks))
+    readings = sorted({Decimal(f"{d}e{scale}" if scale else d) for d in spellings}, reverse=True)
+    if len(readings) < 2:
+        return readings
+    whole, fraction = readings
+    if ask.is_whole and fraction % 1:
+        return [whole]
+    if max(-low, high) < 1000 or ("." in bare and low <= fraction <= high):
+        return [fraction]
+    if not low <= fraction <= high and (low <= whole <= high or low >= 1000):
+        return [whole]
+    return [fraction] if "." in bare else readings
+
+
+def _is_own_unit(ask: Variable, unit: str) -> bool:
+    """Without a declared unit, a word of the question counts, and so does a sign if it mentions no unit."""
+    from xshell.cases import numerals
+
+    about = f"{ask.name} {ask.text}"
+    if ask.unit or loose(unit) in _own_units(ask):
+        return loose(unit) in _own_units(ask)
+    if unit in numerals.SIGNS:  # a period is no unit here, as for an income `in a month`
+        signs = numerals.SIGNS & set(about)
+        return unit in signs or (not signs and all(names & _PERIODS for names in _units_in(about)))
+    return numerals.is_named(unit, about) and not any(loose(unit) in names for _, names in _units())
+
+
+def _own_units(ask: Variable) -> frozenset[str]:
+    """The names of a question's unit: the one declared, else the only one that it mentions."""
+    if unit := loose(ask.unit):
+        known = [names for unique, names in _units() if unit in unique]
+        known = known or [names for _, names in _units() if unit in names]
+    else:
+        known = _units_in(f"{ask.name} {ask.text}")
+    return known[0] if len(known) == 1 else frozenset([unit] if unit else [])
+
+
+def _units_in(text: str) -> list[frozenset[str]]:
+    """The names of each listed unit that a question mentions."""
+    words = set(re.findall(r"[%$€£]|[^\s_,()\[\]?%$€£]+", loose(text)))
+    return [names for unique, names in _units() if unique & words]
 
 
 @cache
 def _units() -> list[tuple[frozenset[str], frozenset[str]]]:
+    """For each unit, the names that only it has, and all its names."""
     return [(_words(line.split(" | ")[0]), _words(line.replace(" |", ","))) for line in _UNITS.splitlines()]
-
-
-def unit_names(unit: str) -> frozenset[str]:
-    """All the names of a unit. One that is not listed has only its own."""
-    own = loose(unit)
-    known = [names for telling, names in _units() if own in telling]
-    known = known or [names for _, names in _units() if own in names]
-    return known[0] if len(known) == 1 else frozenset([own])
-
-
-def units_in(text: str) -> list[frozenset[str]]:
-    """The names of each listed unit that a question mentions."""
-    words = set(re.findall(r"[%$€£]|[^\s_,()\[\]?%$€£]+", loose(text)))
-    return [names for telling, names in _units() if telling & words]
-
-
-def is_unit(word: str) -> bool:
-    return any(word in names for _, names in _units())
 
 
 @cache
@@ -140,10 +203,9 @@ def number_words() -> dict[str, int]:
     fr = [*french.split(), "dix sept", "dix huit", "dix neuf"]
     words = {"une": 1, "hundred": 100, "a hundred": 100, "one hundred": 100, "cent": 100, "quatre vingts": 80}
     words |= {word: number for small in (en, fr) for number, word in enumerate(small)}
-    for tens, word in enumerate(
-        ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2
-    ):
-        words |= {word: 10 * tens} | {f"{word} {en[n]}": 10 * tens + n for n in range(1, 10)}
+    tens = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+    for word, start in zip(tens, range(20, 100, 10), strict=True):
+        words |= {word: start} | {f"{word} {en[n]}": start + n for n in range(1, 10)}
     tens_in_french = {"vingt": 20, "trente": 30, "quarante": 40, "cinquante": 50, "soixante": 60}
     for word, start in (tens_in_french | {"quatre vingt": 80}).items():
         units = range(1, 20 if start >= 60 else 10)

@@ -5,16 +5,6 @@ import re
 from xshell.i18n import current_language
 from xshell.knowledge.spelling import fold, quoted
 
-# No name can start a line, so these are always keywords there.
-OPENINGS = {
-    "si": "if",
-    "sinon": "otherwise",
-    "toujours": "always",
-    "exiger": "require",
-    "et": "and",
-    "ou": "or",
-    "alors": "then",
-}
 # These count only where the grammar expects the English word, and no name could stand.
 FRENCH = {
     "if": "si",
@@ -29,11 +19,13 @@ FRENCH = {
     "least": "moins",
     "of": "parmi",
 }
+# No name can start a line, so these are always keywords there.
+OPENINGS = {FRENCH[word]: word for word in ("if", "always", "and", "or", "then")}
+OPENINGS |= {"sinon": "otherwise", "exiger": "require"}
 # What may follow a name, so that a `non` before it is a name.
-AFTER_NAME = frozenset(
-    ["and", "or", "then", "is", "has", "between", "et", "ou", "alors", "est", "n'est", "contient", "entre"]
-)
-_QUOTED = AFTER_NAME | {"si", "non"}  # as names in a French rule, lest they be read as keywords
+_INFIXES = ("and", "or", "then", "is", "has", "between")
+AFTER_NAME = {*_INFIXES, *(FRENCH[word] for word in _INFIXES), "n'est"}
+_QUOTED = AFTER_NAME | {"si", "non"}  # as names in a French rule, where they could be read as keywords
 
 _PHRASES = {
     "ELSE IF": "SINON SI",

@@ -1,7 +1,7 @@
 """What an unknown input may be: its interval, and its distribution by the stored frequencies."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -53,14 +53,11 @@ def distributions(kb: KnowledgeBase, even_points: int = 100) -> dict[str, Distri
 
     A uniform number lies at one of `even_points` along its range; a single point is the middle.
     """
-    counts: dict[str, Counter[str]] = {}
-    for table in kb.frequencies.values():
-        for row in table.rows:
-            counts.setdefault(row.name, Counter())[row.value] += sum(row.counts)
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in (row for table in kb.frequencies.values() for row in table.rows):
+        counts[row.name][row.value] += sum(row.counts)
     return {
-        name: _counted(ask, counts[name])
-        if name in counts and counts[name].total()
-        else _uniform(ask, even_points)
+        name: _counted(ask, counts[name]) if counts[name].total() else _uniform(ask, even_points)
         for name, ask in kb.inputs.items()
     }
 

@@ -271,11 +271,8 @@ class _Lowering:
             self.flags[premise] = Condition(name)
         return self.flags[premise]
 
-    def _define(self, name: str, premise: Premise) -> None:
-        """Under Sugeno, a second rule makes the name's weighted average the premise's degree, not 1."""
-        self.made.append(Rule(premise, (Consequent(name),), line=self.line))
-        if self.kb.model == "sugeno" and premise != all_of():
-            self.made.append(Rule(negation(premise), (Consequent(name, negated=True),), line=self.line))
+    def _define(self, name: str, *parts: Premise, option: str | None = None) -> None:
+        self.made.append(Rule(all_of(*parts), (Consequent(name, option),), line=self.line))
 
     def _term(self, term: Term) -> list[Term]:
         lowered = term.condition and self._premise(term.condition)
@@ -357,31 +354,27 @@ class _Lowering:
             return
         flags = {value: Condition(flag) for value, flag in policy.required.items()}
         barred = {option: Condition(flag) for option, flag in policy.excluded.items()}
-        for value, flag in flags.items():
+        for value in filter(None, flags):  # FALSE needs no rule
             rivals = [f for v, f in flags.items() if v != value]
             rivals += (f for option, f in barred.items() if option == value)
-            self._conclude(name, value, flag, *map(negation, rivals))
+            option = value if isinstance(value, str) else None
+            self._define(name, flags[value], *map(negation, rivals), option=option)
         for excluded in (frozenset(s) for size in range(len(barred) + 1) for s in combinations(barred, size)):
             options = tuple(option for option in variable.options if option not in excluded)
             state = [*map(negation, flags.values())]
             state += (f if option in excluded else negation(f) for option, f in barred.items())
             if excluded and len(options) < 2:
                 for option in options:
-                    self._conclude(name, option, *state)
+                    self._define(name, *state, option=option)
                 continue
             without = "".join(f", not {spelled(option)}" for option in barred if option in excluded)
             base = policy.bases[excluded] = Phrase(f"({subject(name)} before REQUIRE{without})")
             self.made.append(Variable(base, options=options, line=self.line))
             self.made += filter(None, (_renamed(statement, name, base, excluded) for statement in own))
             for option in options:
-                self._conclude(name, option, Condition(base, (option,)), *state)
+                self._define(name, Condition(base, (option,)), *state, option=option)
             if not options:
-                self._conclude(name, True, Condition(base), *state)
-
-    def _conclude(self, name: str, value: bool | str, *parts: Premise) -> None:
-        if value is not False:  # FALSE needs no rule
-            consequent = Consequent(name, value if isinstance(value, str) else None)
-            self.made.append(Rule(all_of(*parts), (consequent,), line=self.line))
+                self._define(name, Condition(base), *state)
 
 
 def _names(statement: Statement) -> list[str]:

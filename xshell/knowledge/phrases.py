@@ -39,17 +39,12 @@ def wanted(kb: KnowledgeBase, text: str) -> tuple[str, bool | str | None]:
     concluded = {**kb.intermediates, **kb.conclusions}
     if name := next((name for name in concluded if fold(name) == whole), None):
         return name, None
-    values: list[tuple[str, str | None]] = [
-        (v.name, option) for v in concluded.values() for option in v.options
-    ]
+    values: list[tuple[str, str | None]] = [(n, option) for n, v in concluded.items() for option in v.options]
     values += [(name, fuzzy_set.label) for name in concluded for fuzzy_set in kb.sets.get(name, [])]
     owners = [(name, value) for name, value in values if fold(value or name) == whole]
-    names = [(name, None) for name in concluded]
-    owners = owners or [
-        (n, v)
-        for n, v in [*names, *values]
-        if whole and loose(whole) in (loose(v or n), loose(kb.label(n, v)))
-    ]
+    if whole and not owners:
+        values = [*((name, None) for name in concluded), *values]
+        owners = [(n, v) for n, v in values if loose(whole) in (loose(v or n), loose(kb.label(n, v)))]
     if len(owners) == 1:
         return owners[0]
     if owners:
@@ -58,9 +53,8 @@ def wanted(kb: KnowledgeBase, text: str) -> tuple[str, bool | str | None]:
     word, value = name_and_value(text)
     is_negated = fold(word) == "not" or (fold(word) == "non" and "non" not in map(fold, concluded))
     word, value = (unquoted(value), "no") if is_negated else (word, value)
-    if not value and (
-        hint := did_you_mean(word, [*concluded, *(o for v in concluded.values() for o in v.options)])
-    ):
+    candidates = [*concluded, *(option for v in concluded.values() for option in v.options)]
+    if not value and (hint := did_you_mean(word, candidates)):
         raise XshellError(_("There is no conclusion named {word}.", word=word) + hint)
     variable = kb.find(word, concluded, "conclusion")
     meant = named_value(kb, variable, value) if value else None

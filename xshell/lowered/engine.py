@@ -47,7 +47,6 @@ class LoweredEngine:
         self.operands = {source for name in self.lowered.computed for source in self.translator.sources[name]}
         lowered = self.lowered
         self._is_indirect = bool(lowered.computed or lowered.members or lowered.policies or self._summed)
-        self._flags = {flag for policy in lowered.policies.values() for flag in policy.flags}
 
     @cached_property
     def _behind_formulas(self) -> set[str]:
@@ -107,10 +106,9 @@ class LoweredEngine:
 
     def _question(self, translation: Translation, core: Assessment, sources: list[str]) -> str | None:
         """The next question for `sources`. The core is assessed again if it pursued anything else."""
-        pursued = {name for name, finding in core.findings.items() if finding.status is not Status.PROVED}
-        # Once its flags are proved, a conclusion with REQUIRE asks just what its own definition does.
-        if pursued & self._flags or pursued.difference(sources, self.lowered.policies):
-            core = self._assess_core(translation, (n for n in sources if n not in self.lowered.computed))
+        concluded = [name for name in sources if name not in self.lowered.computed]
+        if set(concluded) != core.findings.keys():
+            core = self._assess_core(translation, concluded)
         names = [core.question, *(name for name in sources if name in self.lowered.computed)]
         return next(filter(None, (self.translator.question(translation, name) for name in names)), None)
 
