@@ -183,3 +183,9 @@ def test_a_table_is_not_read_loosely():
 def test_the_question_settles_a_comma_before_three_digits(form):
     kb = xshell.read(f"ask amount from 0 to 20000 {form}")
     assert read_answer(kb, kb.inputs["amount"], "1,500") == 1500
+
+
+def test_an_option_may_hold_any_number_of_commas():
+    option = "a, b, c, d, e, f, g and h"
+    kb = xshell.read(f'ask x any of "{option}", z')
+    assert read_answer(kb, kb.inputs["x"], f"z, {option}") == (option, "z")

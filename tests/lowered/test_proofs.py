@@ -3,6 +3,7 @@
 import random
 import re
 from functools import cache
+from itertools import chain
 
 import pytest
 
@@ -111,7 +112,8 @@ def test_an_explanation_has_no_hidden_name_and_its_points_are_true(seed, backend
             assert not re.search("before REQUIRE|earlier branches", text)
         possible = agreeing(cases, answers, kb.inputs)
         for score in (score for scores in kb.scores.values() for score in scores):
-            for line, holds in engine.points(answers, score.name, score.option):
+            groups = engine.explainer(answers, score.name).points(score.name, score.option)
+            for line, holds in chain(*groups.values()):
                 if line.premise and holds is not None:
                     assert all(world.holds(line.premise) == holds for world in possible)
 

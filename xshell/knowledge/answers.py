@@ -52,7 +52,6 @@ GRADES = {
 }
 MAX_NUMBER = 1e100
 MAX_ANSWER_LENGTH = 10_000  # characters
-MAX_OPTION_PARTS = 6  # that commas or `and` may cut one option into
 BLANK_OPTION = "no (blank)"  # what an empty cell is in a learned column of `yes` or nothing
 
 
@@ -141,8 +140,11 @@ class _Reader:
             return None
         if loose(text) in everyday.DONT_KNOW and not self._starting_with(text):
             return None
-        readers = {Kind.ANY_OF: self._any_of, Kind.CHOICE: self._option, Kind.NUMBER: self._number}
-        return readers.get(kind, self._yes_or_no)(text)
+        if kind is Kind.ANY_OF:
+            return self._any_of(text)
+        if kind is Kind.YESNO:
+            return self._yes_or_no(text)
+        return self._option(text) if self.options else self._number(text)
 
     def _yes_or_no(self, text: str) -> Answer:
         if (word := loose(text)) in everyday.YES | everyday.NO:
@@ -170,8 +172,9 @@ class _Reader:
     def split(self, text: str) -> list[str]:
         """The items of a list. A separator within an option's own words separates nothing."""
         parts, words, start = everyday.SEPARATOR.split(text), [], 0
+        most_words = max(len(re.split("[ ,;]", spelling)) for spelling in self.loose_spellings)
         while start < len(parts):
-            ends = range(min(start + 2 * MAX_OPTION_PARTS - 1, len(parts)), start, -2)
+            ends = range(min(start + 2 * most_words - 1, len(parts)), start, -2)
             end = next((e for e in ends if loose("".join(parts[start:e])) in self.loose_spellings), start + 1)
             words.append("".join(parts[start:end]).strip())
             start = end + 1

@@ -225,7 +225,7 @@ class KnowledgeBase:
 
     @cached_property
     def unconstrained(self) -> "KnowledgeBase":
-        """The same without its required rules and its guards."""
+        """The knowledge base without its required rules and its guards."""
         kept = (s for s in self.statements if not (isinstance(s, RuleChain) and s.is_required))
         return KnowledgeBase(tuple(replace(s, guard=None) if isinstance(s, Ask) else s for s in kept))
 
@@ -236,9 +236,8 @@ class KnowledgeBase:
 
     @cached_property
     def _notes(self) -> dict[tuple[str, str, str | None], Note]:
-        return {
-            (n.keyword, n.name, None if n.keyword == "otherwise" else n.value): n for n in self.every(Note)
-        }
+        notes = self.every(Note)
+        return {(n.keyword, n.name, None if n.keyword == "otherwise" else n.value): n for n in notes}
 
     def note(self, keyword: str, name: str, value: str | None = None) -> Note | None:
         """The note on a name or a value. A stale held-out figure counts as absent."""
@@ -246,7 +245,7 @@ class KnowledgeBase:
         return None if note and keyword == "held-out" and not self.fits(note) else note
 
     def fits(self, figure: Note) -> bool:
-        """Whether a held-out figure is known to have been measured on the present weights and rules."""
+        """Whether a held-out figure's fingerprint matches the present weights and rules."""
         return figure.fingerprint == self.fingerprint(figure.name)
 
     def stamped(self, figures: Iterable[Note]) -> list[Note]:

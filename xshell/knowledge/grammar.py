@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
@@ -51,6 +51,7 @@ from xshell.knowledge.statements import (
 from xshell.knowledge.tokens import ParseError, Tokens, check_depth
 from xshell.text import did_you_mean
 
+MAX_LINES = 1_000_000
 MAX_PROBLEMS = 1000
 CONTINUATIONS = ("and", "or", "then")
 _DECLARING = ("one of", "any of", "from", "whole", "unit")
@@ -65,6 +66,8 @@ class NewerFormat(ParseError):
 
 def parse(text: str) -> tuple[list[Statement], list[Problem], set[str]]:
     """The statements, the problems, and the words on bad lines, which may have declared a name."""
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        return [], [Problem(0, f"the file is past the limit of {MAX_LINES:,} lines.")], set()
     blocks: list[list[Statement]] = []  # each statement, followed by its rows or `ELSE IF` branches
     problems: list[Problem] = []
     doubtful: set[str] = set()
@@ -94,21 +97,22 @@ def parse(text: str) -> tuple[list[Statement], list[Problem], set[str]]:
     return [_joined(*block) for block in blocks], problems, doubtful
 
 
-def _lines(text: str) -> list[tuple[int, Tokens]]:
+def _lines(text: str) -> Iterator[tuple[int, Tokens]]:
     """Each numbered line, joined with those below it that start with AND, OR or THEN."""
-    lines: list[tuple[int, Tokens]] = []
-    last = 0  # how many lines there were up to the last that holds code
+    pending: list[tuple[int, Tokens]] = []  # the last line of code, and the remarks below it
     text = unicodedata.normalize("NFC", text).lstrip("\ufeff").rstrip()
     for number, line in enumerate(re.split(r"\r\n|\r|\n", text) if text else [], 1):
         tokens = Tokens.of_line(line)
-        if tokens.peek() in CONTINUATIONS and last:
-            for _, more in [*lines[last:], (number, tokens)]:
-                lines[last - 1][1].extend(more)
-            del lines[last:]
-        else:
-            lines.append((number, tokens))
-            last = len(lines) if tokens.tokens else last
-    return lines
+        if tokens.peek() in CONTINUATIONS and pending and (code := pending[0][1]).tokens:
+            for _, more in [*pending[1:], (number, tokens)]:
+                code.extend(more)
+            del pending[1:]
+            continue
+        if tokens.tokens:
+            yield from pending
+            pending = []
+        pending.append((number, tokens))
+    yield from pending
 
 
 def _add_row(blocks: list[list[Statement]], row: Statement) -> None:

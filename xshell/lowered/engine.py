@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -22,7 +22,6 @@ from xshell.findings import (
 )
 from xshell.knowledge.answers import MAX_NUMBER, Answer, Answers, all_answers
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.statements import Points
 from xshell.lowered.requirements import enforced
 from xshell.lowered.translation import Number, Translation, Translator
 from xshell.neural.engine import NeuralEngine
@@ -42,20 +41,15 @@ class LoweredEngine:
         self.has_guards = any(ask.guard for ask in kb.inputs.values())
         self.translator = Translator(kb, crisp)
         self.upstream = cache(lambda goal: kb.upstream([goal]))
-        wholes = (c.name for c in kb.core.conditions() if not c.comparison and c.name in kb.inputs)
-        self._summed = [name for name in dict.fromkeys(wholes) if kb.inputs[name].is_whole]
+        bare = (c.name for c in kb.core.conditions() if not c.comparison and c.name in kb.inputs)
+        self._summed = [name for name in dict.fromkeys(bare) if kb.inputs[name].is_whole]  # with a weight
         self.operands = {source for name in self.lowered.computed for source in self.translator.sources[name]}
-        lowered = self.lowered
-        self._is_indirect = bool(lowered.computed or lowered.members or lowered.policies or self._summed)
-
-    @cached_property
-    def _behind_formulas(self) -> set[str]:
-        """The written names that formulas rest on."""
-        return self.kb.upstream(self.operands & self.kb.variables.keys())
+        self._behind_formulas = kb.upstream(self.operands & kb.variables.keys())
 
     def is_direct(self, goals: Sequence[str]) -> bool:
         """Whether the core's findings are these goals' own, as where a base has only scores and chains."""
-        return not (self._is_indirect or any(self.kb.variables[g].range for g in goals))
+        is_indirect = self.lowered.computed or self.lowered.members or self.lowered.policies or self._summed
+        return not (is_indirect or any(self.kb.variables[goal].range for goal in goals))
 
     def assess(self, answers: Answers, goals: Sequence[str]) -> Assessment:
         if self.is_direct(goals):
@@ -198,17 +192,6 @@ class LoweredEngine:
         from xshell.lowered.explanation import Explainer  # not needed for the first question
 
         return Explainer(self, answers, name)
-
-    def points(
-        self, answers: Answers, name: str, option: str | None = None
-    ) -> list[tuple[Points, bool | None]]:
-        return [
-            line for lines in self.explainer(answers, name).points(name, option).values() for line in lines
-        ]
-
-    def weightiest(self, answers: Answers, finding: Finding) -> list[str]:
-        groups = self.explainer(answers, finding.name).main_contributions(finding)
-        return list(dict.fromkeys(name for names in groups for name in names))
 
     def rule(self, answers: Answers, finding: Finding) -> str | None:
         return self.explainer(answers, finding.name).rule(finding)

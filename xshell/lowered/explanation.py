@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
 
 from xshell.findings import Finding, Section, Status, answer_word, verdict, write_value
 from xshell.i18n import N_, _, ngettext
@@ -29,15 +29,14 @@ from xshell.knowledge.writing import subject, write_premise, write_statement
 from xshell.lowered.truths import Truth, Truths
 from xshell.neural.explanation import (
     MAX_CONDITIONS,
-    MAX_EXPLAINED,
     MAX_ROWS,
     MAX_WEIGHTIEST,
     Account,
     account,
     computed_from,
+    explained,
     heading,
     mostly,
-    unexplained,
 )
 from xshell.neural.known_unknown import Inference
 from xshell.text import decimal, figure, numeral, plural_count
@@ -142,18 +141,14 @@ class Explainer(Truths):
         return "?" if (answer := self.answers.get(name)) is None else answer_word(answer)
 
     def explain(self, finding: Finding) -> list[Section]:
-        kb = self.kb
-        steps: list[Section] = []
-        names = [finding.name]
-        for name in islice(names, MAX_EXPLAINED):  # which grows as the accounts mention intermediates
+        def account_for(name: str) -> Account:
             own = finding if name == finding.name else self.finding(name)
-            parts, mentioned = self._account(own)
+            steps, names = self._account(own)
             if self.engine.crisp and (rule := self.engine.rule(self.answers, own)):
-                parts[-1] = replace(parts[-1], lines=(*parts[-1].lines, localised(rule)))
-            steps += parts
-            new = (n for n in dict.fromkeys(mentioned) if n not in kb.inputs and n not in names)
-            names += [n for n in new if n in kb.conclusions or kb.activation(n) == "step"]
-        return [*steps, *unexplained(names)]
+                steps[-1] = replace(steps[-1], lines=(*steps[-1].lines, localised(rule)))
+            return Account(steps, names)
+
+        return explained(self.kb, finding.name, account_for)
 
     def _account(self, finding: Finding) -> Account:
         kb, name = self.kb, finding.name
