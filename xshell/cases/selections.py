@@ -12,14 +12,15 @@ from xshell.knowledge.statements import (
     Ask,
     Condition,
     Count,
-    Frequencies,
     Junction,
-    Neuron,
+    Points,
     Premise,
     Rule,
-    Score,
     Statement,
+    Term,
     Variable,
+    rows_of,
+    with_rows,
 )
 
 Members = Mapping[str, tuple[str, str]]  # by a yes/no input's name, its question and option
@@ -35,7 +36,7 @@ def selection_column(variable: Variable, answers: Sequence[object]) -> Column:
 
 
 def with_members(cases: Cases) -> Cases:
-    """With a yes/no column for each option in place of each `any of` column."""
+    """The cases with a yes/no column for each option in place of each `any of` column."""
     return replace(cases, inputs=tuple(part for column in cases.inputs for part in member_columns(column)))
 
 
@@ -53,9 +54,9 @@ def members_of(variables: Iterable[Variable]) -> Members:
     return {member(v.name, o): (v.name, o) for v in variables if v.is_any_of for o in v.options}
 
 
-def raised_premise(premise: Premise, members: Members) -> Premise:
+def _raised_premise(premise: Premise, members: Members) -> Premise:
     if isinstance(premise, Junction):
-        return replace(premise, parts=tuple(raised_premise(part, members) for part in premise.parts))
+        return replace(premise, parts=tuple(_raised_premise(part, members) for part in premise.parts))
     return raised_condition(premise, members)
 
 
@@ -72,18 +73,12 @@ def raised_count(row: Count, members: Members) -> Count:
 
 
 def raised(statement: Statement, members: Members) -> Statement:
-    """With `has` wherever a statement reads the yes/no input of an option."""
+    """The statement with `has` wherever it reads the yes/no input of an option."""
     match statement:
-        case Rule(premise):
-            return replace(statement, premise=raised_premise(premise, members))
-        case Neuron(_, terms):
-            new = (
-                replace(t, condition=t.condition and raised_condition(t.condition, members)) for t in terms
-            )
-            return replace(statement, terms=tuple(new))
-        case Score(_, lines):
-            points = (replace(p, premise=p.premise and raised_premise(p.premise, members)) for p in lines)
-            return replace(statement, lines=tuple(points))
-        case Frequencies(rows=rows):
-            return replace(statement, rows=tuple(raised_count(row, members) for row in rows))
-    return statement
+        case Rule(premise=premise) | Points(premise=premise) if premise:
+            return replace(statement, premise=_raised_premise(premise, members))
+        case Term(condition=condition) if condition:
+            return replace(statement, condition=raised_condition(condition, members))
+        case Count():
+            return raised_count(statement, members)
+    return with_rows(statement, (raised(row, members) for row in rows_of(statement)))
