@@ -143,10 +143,10 @@ class Explainer(Truths):
     def explain(self, finding: Finding) -> list[Section]:
         def account_for(name: str) -> Account:
             own = finding if name == finding.name else self.finding(name)
-            steps, names = self._account(own)
+            sections, names = self._account(own)
             if self.engine.crisp and (rule := self.engine.rule(self.answers, own)):
-                steps[-1] = replace(steps[-1], lines=(*steps[-1].lines, localised(rule)))
-            return Account(steps, names)
+                sections[-1] = replace(sections[-1], lines=(*sections[-1].lines, localised(rule)))
+            return Account(sections, names)
 
         return explained(self.kb, finding.name, account_for)
 
@@ -162,13 +162,13 @@ class Explainer(Truths):
         own = self._scores if name in kb.scores else self._core_account
         if not required:
             return own(finding)
-        policy = self._rules(finding, required)
+        rules, read = self._rules(finding, required)
         fired = (c for rule in self._fired_requirements(name) for c in rule.consequents)
         if any(c.name == name and not (c.value and c.negated) for c in fired):
-            return policy
-        steps, names = own(finding)
-        steps[0] = replace(steps[0], heading=_("Where no required rule decides:"))
-        return Account([*policy.steps, *steps], [*policy.names, *names])
+            return Account(rules, read)
+        sections, names = own(finding)
+        sections[0] = replace(sections[0], heading=_("Where no required rule decides:"))
+        return Account(rules + sections, read + names)
 
     def _fired_requirements(self, name: str) -> list[Rule]:
         required = (own for own in self.kb.chains.get(name, []) if own.is_required)
@@ -205,12 +205,12 @@ class Explainer(Truths):
         if not self.kb.variables[name].options:
             return Account([self._score(name, None, title)], [*chain(*self.points(name, None))])
         leader, rival = self._leader_and_rival(finding)
-        steps = [
+        sections = [
             Section(title),
             self._score(name, leader, _("The points for {option}", option=leader)),
             self._score(name, rival, _("The points for {option}, its closest rival", option=rival)),
         ]
-        return Account(steps, [*chain(*self.points(name, leader), *self.points(name, rival))])
+        return Account(sections, [*chain(*self.points(name, leader), *self.points(name, rival))])
 
     def _score(self, name: str, option: str | None, title: str) -> Section:
         """A row for the lines that read the same names, as a printed chart has; then the total."""
@@ -252,13 +252,13 @@ class Explainer(Truths):
         base = policy.bases[frozenset()] if policy else name
         if crisp and not any(is_graded(kb.core.inputs[source], answer) for source, answer in answers.items()):
             inference = Inference(crisp.network(base), answers, crisp.network)
-            steps = account(inference, crisp.findings(inference)[base]).steps
+            sections, _names = account(inference, crisp.findings(inference)[base])
         else:
             core = inner.assess(answers, [base]).findings[base]
-            steps = inner.explain(answers, core)[: 1 if crisp else None]
+            sections = inner.explain(answers, core)[: 1 if crisp else None]
         if not crisp:
-            return Account(steps, [let for let in kb.lets if let in self.engine.upstream(name)])
-        return Account([replace(steps[0], heading=heading(finding)), *steps[1:]], kb.sources[name])
+            return Account(sections, [let for let in kb.lets if let in self.engine.upstream(name)])
+        return Account([replace(sections[0], heading=heading(finding)), *sections[1:]], kb.sources[name])
 
     def _branches(self, statement: Rule | RuleChain) -> Iterator[tuple[Rule, Truth]]:
         """Each branch with whether it fires, down to the first whose premise holds."""
