@@ -175,10 +175,6 @@ class Run(NamedTuple):
     table: Floats  # (nodes, 1, cases)
     values: dict[str, Floats]  # (channels, cases)
 
-    @property
-    def numbers(self) -> Floats:
-        return self.table
-
 
 class System:
     """A Mamdani or Sugeno system, as one stage for each variable in order of depth."""
@@ -345,7 +341,3 @@ def bisected(boxes: Boxes, inputs: Indices, left_ends: ArrayLike, right_starts: 
     left, right, each = boxes.copy(), boxes.copy(), np.arange(boxes.shape[2])
     left[inputs, 1, each], right[inputs, 0, each] = left_ends, right_starts
     return np.concatenate([left, right], axis=2)
-
-
-def gathered(table: Floats, *_: object) -> Floats:
-    return table

@@ -1,5 +1,7 @@
 """Every gradient against central differences, and every network against the engine."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 
@@ -14,7 +16,7 @@ from xshell.learning.neurofuzzy.anfis import Sugeno
 from xshell.learning.neurofuzzy.learners import with_fixed_parts
 from xshell.learning.neurofuzzy.mamdani import Mamdani
 from xshell.learning.neurofuzzy.sample import EncodedTarget, sample_of
-from xshell.learning.neurofuzzy.tree import TUNING, perceptron
+from xshell.learning.neurofuzzy.tree import SMOOTHING, perceptron
 from xshell.learning.options import Options
 
 CURVES = {
@@ -94,7 +96,7 @@ def test_anfis_gradient_with_the_consequents_solved_anew(place):
     network = Sugeno(SUGENO[place], sample, ridge=1e-3)
     at, free = network.sets.start, has_slope(network.sets)
     expected = differences(lambda moved: network.fit(moved).cost, at, free)
-    np.testing.assert_allclose(network.backward(network.fit(at))[0][free], expected, 1e-4, 1e-6)
+    np.testing.assert_allclose(network.gradient(network.fit(at))[0][free], expected, 1e-4, 1e-6)
 
 
 @pytest.mark.parametrize("goal", "ymtk")
@@ -105,10 +107,10 @@ def test_the_networks_compute_what_the_engine_does(goal):
         expected = System(kb).run({column.name: column.values for column in cases.inputs}).values[goal]
         if kb.model == "sugeno":
             network = Sugeno(kb, sample)
-            [found] = network.as_written()
+            [found] = network.outputs(sample)
         else:
             network = Mamdani(kb, sample)
-            [found] = network.outputs(network.start, network.firing(network.start))
+            [found] = network.outputs(network.start)
             expected = expected / expected.sum(axis=0) if goal == "k" else expected
         fires = ~np.isnan(expected[0]) & (found != sample.targets[0].mean).any(axis=0)
         np.testing.assert_allclose(found[:, fires], expected[:, fires], atol=1e-9)
@@ -119,11 +121,9 @@ def test_the_networks_compute_what_the_engine_does(goal):
 def test_the_perceptron_steps_down_its_gradient():
     kb, generator = read("ask x\nconclude y from 0 to 9"), np.random.default_rng(0)
     goal = EncodedTarget.of(random_cases(kb, ["y"], 30).targets[0], generator.random(30))
-    degrees, start = generator.dirichlet(np.ones(4), 30).T, generator.random((1, 4))
-    epochs = perceptron(degrees, goal, start, rate=0.5)
-    before, after = next(epochs), next(epochs)
+    degrees = generator.dirichlet(np.ones(4), 30).T
+    start, after = islice(perceptron(degrees, goal, rate=0.5), 2)
+    np.testing.assert_allclose(start[0], [np.average(goal.y[0], weights=d * goal.weights) for d in degrees])
     slopes = differences(lambda weights: goal.loss(weights[None] @ degrees), start[0]) * goal.scale**2 / 2
-    masses = degrees @ goal.weights + TUNING.smoothing / 2 / 30
-    np.testing.assert_allclose(after.weights, start - 0.5 * slopes / masses, 1e-6)
-    assert before.loss == pytest.approx(goal.loss(start @ degrees))
-    assert after.loss == pytest.approx(goal.loss(after.weights @ degrees))
+    masses = degrees @ goal.weights + SMOOTHING / 30
+    np.testing.assert_allclose(after, start - 0.5 * slopes / masses, 1e-6)

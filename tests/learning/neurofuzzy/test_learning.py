@@ -19,7 +19,7 @@ from xshell.learning.neurofuzzy import learners
 from xshell.learning.neurofuzzy.kohonen import cores, filtered, kohonen_map
 from xshell.learning.neurofuzzy.learners import verdicts
 from xshell.learning.neurofuzzy.partitions import labels, partition
-from xshell.learning.neurofuzzy.sample import trials
+from xshell.learning.neurofuzzy.sample import inner_folds
 from xshell.learning.options import Options
 
 MODELS = ["mamdani", "anfis", "fuzzy-tree"]
@@ -208,6 +208,15 @@ def test_a_rare_class_is_not_learned_away(tmp_path, model):
     assert caught >= 0.4 * is_urgent.sum()
 
 
+def test_anfis_does_not_extrapolate_along_a_long_tail(tmp_path):
+    generator = np.random.default_rng(1)
+    a, c = generator.pareto(0.8, 200).round(3) + 1, generator.random(200).round(3)
+    y = (np.log(a) + 2 * c + generator.normal(0, 0.3, 200)).round(3)
+    cases = guess_cases(write_table(tmp_path / "t.csv", a=a, c=c, y=y))
+    kb = learn(cases.subset(a < a.max()), Options(model="anfis", is_scored=False)).kb
+    assert abs(verdicts(kb, cases)[0] - y).max() < y.max() / 2
+
+
 def test_anfis_clusters_where_a_grid_would_explode(tmp_path):
     inputs = np.random.default_rng(0).random((12, 200)).round(3)
     columns = {f"x{place}": values for place, values in enumerate(inputs)}
@@ -255,7 +264,9 @@ def test_anfis_clusters_split_on_a_choice_that_decides_the_class(tmp_path):
 def test_a_held_out_case_has_no_say_in_the_choices_that_are_scored_on_it(monkeypatch, tmp_path, model):
     chosen_on, scored_on = [], []
     monkeypatch.setattr(
-        learners, "trials", lambda cases, *rest: chosen_on.append(cases.rows) or trials(cases, *rest)
+        learners,
+        "inner_folds",
+        lambda cases, *rest: chosen_on.append(cases.rows) or inner_folds(cases, *rest),
     )
     monkeypatch.setattr(
         learners, "verdicts", lambda kb, cases: scored_on.append(cases.rows) or verdicts(kb, cases)

@@ -1,170 +1,38 @@
 """ANFIS (Jang): Sugeno rules as a network, trained by the hybrid rule or by Levenberg-Marquardt."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from xshell.arrays import Floats
-from xshell.knowledge.base import KnowledgeBase
+from xshell.errors import XshellError
+from xshell.knowledge.base import KnowledgeBase, concluded
 from xshell.knowledge.editing import replaced
 from xshell.knowledge.fuzzy_checks import operators
-from xshell.knowledge.statements import Consequent, Rule
-from xshell.learning.neurofuzzy.premise_layers import Premises
-from xshell.learning.neurofuzzy.sample import EncodedTarget, Sample, filled, rules_for, shares
-from xshell.learning.neurofuzzy.trainable_sets import Sets
+from xshell.knowledge.statements import Consequent
+from xshell.learning.neurofuzzy.premise_layers import Network
+from xshell.learning.neurofuzzy.sample import EncodedTarget, Sample, filled, shares
 from xshell.learning.rounding import fewest_digits, rounded
 from xshell.text import decimal
 
 RIDGES = 10.0 ** np.arange(-12, 0.1, 0.5)  # per case: 1e-12 suits clean data, about 1e-4 noisy data
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """The ANFIS learner's tuned numbers."""
-
-    clusters: tuple[int, ...] = (2, 3, 5, 7)
-    grids: tuple[int, ...] = (2, 3, 4, 5, 7)  # sets an input
-    small_grid: int = 27  # rules, allowed on request however few the cases
-    cluster_inputs: int = 4
-    max_cells: int = 8  # into which the choices split the clusters
-    widths: tuple[int, ...] = (16, 8, 4)  # inputs in the formulas
-    improvement: float = 0.98  # the ratio of held-out losses that justifies more rules
-    formula_improvement: float = 0.9  # the ratio that justifies formulas in place of constants
-    tail_improvement: float = 0.5  # the ratio that justifies a formula over a long tail
-    max_epochs: int = 30
-    patience: int = 4  # epochs without improvement
-    hybrid_epochs: int = 100
-    hybrid_step: float = 0.1
-    first_damping: float = 10.0  # times the cost: long first steps drive the sets into their limits
-    min_firing: float = 0.01  # for a case to count towards a rule's privacy
-
-
-TUNING = Tuning()
-
-
-class Head:
-    """Layers 4 to 6 for one target: normalised strengths, times the consequents, summed.
-
-    A term is one rule's constant, or its coefficient of one input. Inputs are standardised, so that
-    the ridge treats them alike whatever their units.
-    """
-
-    def __init__(
-        self, rules: Sequence[Rule], target: EncodedTarget, sample: Sample, is_average: bool
-    ) -> None:
-        self.name, self.is_average = target.variable.name, is_average
-        self.options: list[str | None] = [*target.variable.options] or [None]
-        said = [[c for c in rule.consequents if c.name == self.name] for rule in rules]
-        self.rules = [place for place, own in enumerate(said) if own]
-        self.strengths = np.array([[float(rules[rule].strength)] for rule in self.rules])
-        terms: dict[tuple[int, str | None], Floats] = {}
-        for place, rule in enumerate(self.rules):
-            terms[place, None] = np.zeros(len(self.options))
-            for consequent in said[rule]:
-                for factor, name in consequent.formula or [(Decimal(not consequent.negated), None)]:
-                    factors = terms.setdefault((place, name), np.zeros(len(self.options)))
-                    factors[self.options.index(consequent.value)] += float(factor)
-        self.inputs = list(dict.fromkeys(name for _, name in terms if name))
-        self.term_rules = np.array([place for place, _ in terms])
-        self.term_inputs = np.array([1 + self.inputs.index(name) if name else 0 for _, name in terms])
-        self.constants = np.flatnonzero(self.term_inputs == 0)
-        self.averages = filled(self._given(sample)).mean(axis=1, keepdims=True)
-        values = self._values(sample)
-        self.means = np.append(0, values.mean(axis=1))
-        self.scales = np.append(1, np.where(np.ptp(values, axis=1) > 0, values.std(axis=1), 1))
-        self.start = self._standard(np.array(list(terms.values())).T)
-
-    def _given(self, sample: Sample) -> Floats:
-        return np.array([sample.columns[name].values for name in self.inputs]).reshape(-1, len(sample))
-
-    def _values(self, sample: Sample) -> Floats:
-        """The inputs (inputs, cases), with the mean for a blank and 0 where a guard fails."""
-        given = self._given(sample)
-        values = np.where(np.isnan(given), self.averages, given)
-        for row, name in zip(values, self.inputs, strict=True):
-            row *= sample.applies.get(name, 1)
-        return values
-
-    def _by_rule(self, terms: Floats) -> Floats:
-        return np.add.reduceat(terms, self.constants, axis=1)
-
-    def _standard(self, written: Floats) -> Floats:
-        """Convert coefficients from the inputs' own units to standardised ones."""
-        coefficients: Floats = written * self.scales[self.term_inputs]
-        coefficients[:, self.constants] += self._by_rule(written * self.means[self.term_inputs])
-        return coefficients
-
-    def features(self, sample: Sample) -> Floats:
-        """(1 + inputs, cases): ones, then the standardised inputs."""
-        values = np.vstack([np.ones(len(sample)), self._values(sample)])
-        return np.asarray((values - self.means[:, None]) / self.scales[:, None])
-
-    def design(self, strengths: Floats, features: Floats) -> Floats:
-        """The design matrix (terms, cases): the output is the coefficients times this."""
-        weights = strengths[self.rules] * self.strengths
-        weights = shares(weights) if self.is_average else weights
-        return np.asarray(weights[self.term_rules] * features[self.term_inputs])
-
-    def derivatives(
-        self, strengths: Floats, features: Floats, coefficients: Floats, output: Floats
-    ) -> Floats:
-        """The derivative of one output by every rule's firing strength, (rules, cases)."""
-        table = np.zeros((len(self.rules), len(features)))
-        table[self.term_rules, self.term_inputs] = coefficients
-        own = table @ features
-        if self.is_average:
-            total = (strengths[self.rules] * self.strengths).sum(axis=0)
-            own = (own - output) / np.where(total > 1e-300, total, np.inf)
-        by_strength = np.zeros_like(strengths)
-        by_strength[self.rules] = own * self.strengths
-        return by_strength
-
-    def written(self, coefficients: Floats, unit: float, digits: int) -> Floats:
-        """Rounded coefficients in the inputs' units. Each constant absorbs its rule's rounding error."""
-        factors = rounded(
-            coefficients / self.scales[self.term_inputs], unit / self.scales[self.term_inputs], digits
-        )
-        constants = coefficients[:, self.constants] - self._by_rule(factors * self.means[self.term_inputs])
-        factors[:, self.constants] = rounded(constants, unit, digits)
-        return factors
-
-    def shortest(self, coefficients: Floats, design: Floats, target: EncodedTarget) -> Floats:
-        """The coefficients in the inputs' units, with the fewest digits that keep the fit."""
-        return fewest_digits(
-            lambda digits: self.written(coefficients, target.scale, digits),
-            lambda written: target.loss(self._standard(written) @ design),
-            target.loss(coefficients @ design),
-        )
-
-    def consequents(self, written: Floats) -> Iterator[tuple[int, list[Consequent]]]:
-        """Yield each rule's index and its new consequents, without the terms that are 0."""
-        names = [None, *self.inputs]
-        for rule, terms in zip(
-            self.rules, np.split(np.arange(written.shape[1]), self.constants[1:]), strict=True
-        ):
-            formulas = [
-                tuple((decimal(factors[t]), names[self.term_inputs[t]]) for t in terms if factors[t])
-                for factors in written
-            ]
-            said = [
-                Consequent(self.name, o, formula=f) for o, f in zip(self.options, formulas, strict=True) if f
-            ]
-            yield rule, said or [Consequent(self.name, self.options[0], formula=((Decimal(0), None),))]
+MAX_TERMS = 3_000  # coefficients of one output, all solved together
+HYBRID_STEP = 0.1
+FIRST_DAMPING = 10.0  # times the cost: long first steps drive the sets into their limits
 
 
 class Solution(NamedTuple):
     design: Floats  # (terms, cases)
     gram: Floats  # (terms, terms), the ridge included
-    coefficients: Floats  # (outputs, terms)
+    coefficients: Floats  # (outputs, rules, inputs)
     outputs: Floats  # (outputs, cases)
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(NamedTuple):
     """The least-squares consequents for one choice of the sets' parameters."""
 
     parameters: Floats
@@ -174,104 +42,183 @@ class Fit:
     cost: float  # the loss plus the ridge's penalty: what training lowers
 
 
-class Sugeno:
-    """A Sugeno base and its training cases. The ridge shrinks each consequent towards the base's own."""
+class FormulaLayers:
+    """Layers 4 to 6 for one target: normalised strengths, times the consequents, summed.
+
+    Coefficients are (outputs, rules, inputs), the first input being the constant 1. A term is a coefficient
+    that its rule has. Inputs are standardised, so that the ridge treats them alike whatever their units.
+    """
+
+    def __init__(self, network: Network, target: EncodedTarget) -> None:
+        self.target, self.is_average = target, operators(network.kb)["defuzzifier"] == "wtaver"
+        name, rules = target.variable.name, network.rules
+        self.rules = [place for place, rule in enumerate(rules) if name in concluded(rule)]
+        self.certainties = np.array([[float(rules[rule].strength)] for rule in self.rules])
+        inputs: dict[str | None, int] = {None: 0}
+        summands = [
+            (target.options.index(c.value), place, inputs.setdefault(source, len(inputs)), float(factor))
+            for place, rule in enumerate(self.rules)
+            for c in rules[rule].consequents
+            if c.name == name
+            for factor, source in c.formula or [(not c.negated, None)]
+        ]
+        written = np.zeros((len(target.y), len(self.rules), len(inputs)))
+        self.is_term = np.tile(np.arange(len(inputs)) == 0, (len(self.rules), 1))
+        for output, place, source, factor in summands:
+            written[output, place, source] += factor
+            self.is_term[place, source] = True
+        self.inputs = list(inputs)
+        values = self._values(network.sample)
+        self.means, self.scales = values.mean(axis=1), np.where(np.ptp(values, axis=1), values.std(axis=1), 1)
+        self.means[0] = 0
+        self.start, self.features = self._standardised(written), self.encode(network.sample)
+
+    def _values(self, sample: Sample) -> Floats:
+        """(inputs, cases), with the mean for a blank and 0 where a guard fails."""
+        given = (filled(sample.columns[n].values) * sample.guards.get(n, 1) for n in self.inputs if n)
+        return np.array([np.ones(len(sample)), *given])
+
+    def encode(self, sample: Sample) -> Floats:
+        """The standardised inputs: (inputs, cases)."""
+        return np.asarray((self._values(sample) - self.means[:, None]) / self.scales[:, None])
+
+    def _standardised(self, written: Floats) -> Floats:
+        """Convert coefficients from the inputs' own units."""
+        coefficients: Floats = written * self.scales
+        coefficients[:, :, 0] += written @ self.means
+        return coefficients
+
+    def design(self, firing: Floats, features: Floats) -> Floats:
+        """The design matrix (terms, cases), from all the rules' firing strengths."""
+        strengths, (rules, inputs) = firing[self.rules] * self.certainties, self.is_term.nonzero()
+        return np.asarray((shares(strengths) if self.is_average else strengths)[rules] * features[inputs])
+
+    def outputs(self, coefficients: Floats, design: Floats) -> Floats:
+        """(outputs, cases), with the target's mean for a case on which no rule fires."""
+        return np.where(design.any(axis=0), coefficients[:, self.is_term] @ design, self.target.mean)
+
+    def solve(self, firing: Floats, ridge: float) -> Solution:
+        """Ridge regression, which shrinks the coefficients towards their start."""
+        design, coefficients, weights = (
+            self.design(firing, self.features),
+            self.start.copy(),
+            self.target.weights,
+        )
+        scaled = design * np.sqrt(weights)
+        gram = scaled @ scaled.T + ridge * np.eye(len(design))
+        errors = (self.target.y - self.outputs(self.start, design)) * weights
+        coefficients[:, self.is_term] += np.linalg.solve(gram, design @ errors.T).T
+        return Solution(design, gram, coefficients, self.outputs(coefficients, design))
+
+    def leave_one_out(self, firing: Floats) -> Floats:
+        """The leave-one-out loss with each of the RIDGES, in closed form."""
+        design, root = self.design(firing, self.features), np.sqrt(self.target.weights)
+        eigenvalues, eigenvectors = np.linalg.eigh((design * root) @ (design * root).T)
+        projected, inverses = eigenvectors.T @ design * root, 1 / (np.abs(eigenvalues) + RIDGES[:, None])
+        errors = (self.target.y - self.outputs(self.start, design))[:, None] * root / self.target.scale
+        residuals = errors - (errors @ projected.T * inverses) @ projected
+        return np.asarray(((residuals / np.maximum(1 - inverses @ projected**2, 1e-9)) ** 2).sum(axis=(0, 2)))
+
+    def derivatives(self, firing: Floats, coefficients: Floats, output: Floats) -> Floats:
+        """The derivative of one output by every rule's firing strength: (rules, cases)."""
+        results, by_firing = coefficients @ self.features, np.zeros_like(firing)
+        if self.is_average:
+            total = (firing[self.rules] * self.certainties).sum(axis=0)
+            results = (results - output) / np.where(total > 1e-300, total, np.inf)
+        by_firing[self.rules] = results * self.certainties
+        return by_firing
+
+    def _rounded(self, coefficients: Floats, digits: int) -> Floats:
+        """Rounded coefficients in the inputs' units. Each constant absorbs its rule's rounding error."""
+        written = rounded(coefficients / self.scales, self.target.scale / self.scales, digits)
+        written[:, :, 0] = rounded(coefficients[:, :, 0] - written @ self.means, self.target.scale, digits)
+        return written
+
+    def consequents(self, solution: Solution) -> Iterator[list[Consequent]]:
+        """Yield each rule's consequents, with the fewest digits that keep the fit, and no term that is 0."""
+        name, options, loss = self.target.variable.name, self.target.options, self.target.loss
+        written = fewest_digits(
+            partial(self._rounded, solution.coefficients),
+            lambda short: loss(self.outputs(self._standardised(short), solution.design)),
+            loss(solution.outputs),
+        )
+        for rule in written.swapaxes(0, 1):
+            formulas = [tuple((decimal(row[p]), self.inputs[p]) for p in np.flatnonzero(row)) for row in rule]
+            found = [Consequent(name, o, formula=f) for o, f in zip(options, formulas, strict=True) if f]
+            yield found or [Consequent(name, options[0], formula=((Decimal(0), None),))]
+
+
+class Sugeno(Network):
+    """A Sugeno base and its training cases. The parameters are those of the sets."""
 
     def __init__(self, kb: KnowledgeBase, sample: Sample, ridge: float = RIDGES[0]) -> None:
-        self.kb, self.sample, self.ridge = kb, sample, ridge
-        self.rules = rules_for(kb, sample)
-        self.sets = Sets(kb, sample)
-        self.premises = Premises(kb, [rule.premise for rule in self.rules], self.sets)
-        is_average = operators(kb)["defuzzifier"] == "wtaver"
-        self.heads = [Head(self.rules, target, sample, is_average) for target in sample.targets]
-        self.features = [head.features(sample) for head in self.heads]
+        super().__init__(kb, sample)
+        self.ridge, self.heads = ridge, [FormulaLayers(self, target) for target in sample.targets]
+        if (terms := max(head.is_term.sum() for head in self.heads)) > MAX_TERMS:
+            raise XshellError(
+                f"The rules hold {terms:,} numbers to solve for together, past the limit of {MAX_TERMS:,}."
+            )
+
+    def regularised(self) -> Self:
+        """The network with the ridge penalty that has the least leave-one-out error."""
+        firing = self.firing(self.sets.start)
+        self.ridge = RIDGES[np.argmin(sum(head.leave_one_out(firing) for head in self.heads))]
+        return self
 
     def fit(self, parameters: Floats) -> Fit:
         """The forward pass: fix the sets, and solve for the consequents."""
-        signals = self.premises.forward(parameters, self.sample)
-        solutions, penalty = [], 0.0
-        for head, features, target in zip(self.heads, self.features, self.sample.targets, strict=True):
-            design = head.design(signals[self.premises.outputs], features)
-            scaled = design * np.sqrt(target.weights)
-            gram = scaled @ scaled.T + self.ridge * np.eye(len(design))
-            errors = (target.y - head.start @ design) * target.weights
-            change = np.linalg.solve(gram, design @ errors.T).T
-            coefficients = head.start + change
-            solutions.append(Solution(design, gram, coefficients, _outputs(coefficients, design, target)))
-            penalty += self.ridge * float(((change / target.scale) ** 2).sum())
+        signals = self.forward(parameters, self.sample)
+        solutions = [head.solve(signals[self.premises], self.ridge) for head in self.heads]
         loss = self.sample.loss([solution.outputs for solution in solutions])
-        return Fit(parameters, signals, solutions, loss, loss + penalty)
+        changes = (
+            (s.coefficients - h.start) / h.target.scale for s, h in zip(solutions, self.heads, strict=True)
+        )
+        return Fit(
+            parameters, signals, solutions, loss, loss + self.ridge * sum((c**2).sum() for c in changes)
+        )
 
-    def outputs(self, parameters: Floats, coefficients: Sequence[Floats], sample: Sample) -> list[Floats]:
-        strengths = self.premises.forward(parameters, sample)[self.premises.outputs]
+    def outputs(self, sample: Sample, fit: Fit | None = None) -> list[Floats]:
+        """Each target's outputs for any cases: after a fit, or else as the base is written."""
+        firing = self.forward(fit.parameters if fit else self.sets.start, sample)[self.premises]
         return [
-            _outputs(factors, head.design(strengths, head.features(sample)), target)
-            for head, factors, target in zip(self.heads, coefficients, self.sample.targets, strict=True)
+            head.outputs(
+                fit.solutions[p].coefficients if fit else head.start, head.design(firing, head.encode(sample))
+            )
+            for p, head in enumerate(self.heads)
         ]
 
-    def as_written(self) -> list[Floats]:
-        """The outputs of the base before any training."""
-        return self.outputs(self.sets.start, [head.start for head in self.heads], self.sample)
-
-    def backward(self, fit: Fit) -> tuple[Floats, Floats]:
+    def gradient(self, fit: Fit) -> tuple[Floats, Floats]:
         """The backward pass: the cost's gradient by the sets' parameters, and its Gauss-Newton curvature.
 
         The curvature allows for the consequents' being solved anew (Kaufman's variable projection).
         """
-        by_parameter = self.sets.derivatives(fit.parameters, self.sample)
-        strengths = fit.signals[self.premises.outputs]
+        by_parameter, firing = self.sets.derivatives(fit.parameters, self.sample), fit.signals[self.premises]
         gradient, curvature = np.zeros(len(by_parameter)), np.zeros((len(by_parameter),) * 2)
-        for head, features, target, (design, gram, coefficients, outputs) in zip(
-            self.heads, self.features, self.sample.targets, fit.solutions, strict=True
-        ):
-            for factors, output, y in zip(coefficients, outputs, target.y, strict=True):
-                by_set = self.premises.backward(
-                    fit.signals, head.derivatives(strengths, features, factors, output)
-                )
-                jacobian = by_set[self.sets.owners] * by_parameter / target.scale
-                weighted = jacobian * target.weights
+        for head, (design, gram, coefficients, outputs) in zip(self.heads, fit.solutions, strict=True):
+            for factors, output, y in zip(coefficients, outputs, head.target.y, strict=True):
+                by_set = self.backward(fit.signals, head.derivatives(firing, factors, output))
+                jacobian = by_set[self.sets.owners] * by_parameter / head.target.scale
+                weighted = jacobian * head.target.weights
                 shared = design @ weighted.T
-                gradient += 2 * weighted @ (output - y) / target.scale
+                gradient += 2 * weighted @ (output - y) / head.target.scale
                 curvature += 2 * (weighted @ jacobian.T - shared.T @ np.linalg.solve(gram, shared))
         return gradient, curvature
-
-    def best_ridge(self) -> float:
-        """The ridge penalty with the least leave-one-out error, found in closed form."""
-        strengths = self.premises.forward(self.sets.start, self.sample)[self.premises.outputs]
-        losses = np.zeros(len(RIDGES))
-        for head, features, target in zip(self.heads, self.features, self.sample.targets, strict=True):
-            design, root = head.design(strengths, features), np.sqrt(target.weights)
-            eigenvalues, eigenvectors = np.linalg.eigh((design * root) @ (design * root).T)
-            projected, inverses = eigenvectors.T @ design * root, 1 / (np.abs(eigenvalues) + RIDGES[:, None])
-            one_minus_leverage = np.maximum(1 - inverses @ projected**2, 1e-9)
-            for errors in (target.y - _outputs(head.start, design, target)) * root / target.scale:
-                losses += (
-                    ((errors - (inverses * (projected @ errors)) @ projected) / one_minus_leverage) ** 2
-                ).sum(axis=1)
-        return float(RIDGES[losses.argmin()])
 
     def knowledge(self, parameters: Floats) -> KnowledgeBase:
         """The base with these sets and their least-squares consequents, all rounded."""
         written, exact = partial(self.sets.short, parameters), self.fit(parameters).loss
         fit = self.fit(fewest_digits(written, lambda short: self.fit(short).loss, exact))
         rules = list(self.rules)
-        for head, target, solution in zip(self.heads, self.sample.targets, fit.solutions, strict=True):
-            for place, said in head.consequents(
-                head.shortest(solution.coefficients, solution.design, target)
-            ):
+        for head, solution in zip(self.heads, fit.solutions, strict=True):
+            for place, new in zip(head.rules, head.consequents(solution), strict=True):
                 old = rules[place].consequents
-                at = [consequent.name for consequent in old].index(head.name)
-                later = [consequent for consequent in old[at:] if consequent.name != head.name]
-                rules[place] = replace(rules[place], consequents=(*old[:at], *said, *later))
+                at = [consequent.name for consequent in old].index(new[0].name)
+                later = [consequent for consequent in old[at:] if consequent.name != new[0].name]
+                rules[place] = replace(rules[place], consequents=(*old[:at], *new, *later))
         return replaced(self.kb, [*self.sets.sets, *self.rules], [*self.sets.written(fit.parameters), *rules])
 
 
-def _outputs(coefficients: Floats, design: Floats, target: EncodedTarget) -> Floats:
-    """The network's outputs, with the target's mean for a case on which no rule fires."""
-    return np.where(design.any(axis=0), coefficients @ design, target.mean)
-
-
-def hybrid(network: Sugeno, step: float = TUNING.hybrid_step) -> Iterator[Fit]:
+def hybrid(network: Sugeno, step: float = HYBRID_STEP) -> Iterator[Fit]:
     """Yield the fit after each epoch of Jang's hybrid rule.
 
     Least squares gives the consequents, and then the sets take a `step` down the gradient. The step
@@ -281,7 +228,7 @@ def hybrid(network: Sugeno, step: float = TUNING.hybrid_step) -> Iterator[Fit]:
     falls: list[bool] = []
     while True:
         yield fit
-        gradient = network.backward(fit)[0] * sets.units
+        gradient = network.gradient(fit)[0] * sets.units
         gradient[np.where(gradient > 0, fit.parameters <= sets.low, fit.parameters >= sets.high)] = 0
         length = np.linalg.norm(gradient) or 1
         moved = network.fit(sets.bounded(fit.parameters - step * sets.units * gradient / length))
@@ -295,26 +242,24 @@ def hybrid(network: Sugeno, step: float = TUNING.hybrid_step) -> Iterator[Fit]:
 def levenberg_marquardt(network: Sugeno) -> Iterator[Fit]:
     """Yield the fit after each damped Gauss-Newton step on the sets, while the cost falls."""
     sets, fit = network.sets, network.fit(network.sets.start)
-    damping = TUNING.first_damping
-    while True:
-        yield fit
-        if fit.loss < 1e-20 or not len(sets.start):
-            return
-        gradient, curvature = network.backward(fit)
-        gradient, curvature = gradient * sets.units, curvature * sets.units * sets.units[:, None]
-        room = (np.array([sets.low, sets.high]) - fit.parameters) / sets.units
+    damping = FIRST_DAMPING
+    yield fit
+    while fit.loss > 1e-20 and len(sets.start):
+        gradient, curvature = network.gradient(fit)
+        room = np.array([sets.low, sets.high]) - fit.parameters
         for _ in range(8):
-            step = _step(gradient, curvature + damping * fit.cost * np.eye(len(gradient)), room)
-            moved = network.fit(sets.bounded(fit.parameters + step * sets.units))
+            step = _newton_step(gradient, curvature + np.diag(damping * fit.cost / sets.units**2), room)
+            moved = network.fit(sets.bounded(fit.parameters + step))
             if moved.cost < fit.cost:
                 break
             damping *= 4
-        if not moved.cost < fit.cost * (1 - 1e-5):
+        else:
             return
-        fit, damping = moved, max(damping / 3, 1e-6)
+        fit, damping = moved, damping / 3
+        yield fit
 
 
-def _step(gradient: Floats, curvature: Floats, room: Floats) -> Floats:
+def _newton_step(gradient: Floats, curvature: Floats, room: Floats) -> Floats:
     """Newton's step within the bounds `room`: what crosses one is fixed there, and the rest re-solved."""
     step, free = np.zeros_like(gradient), np.where(gradient > 0, room[0] < 0, room[1] > 0)
     while True:

@@ -1,15 +1,17 @@
 """Learning ANFIS: cross-validation chooses a grid or clusters, the inputs of the formulas, and the epochs."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
-from itertools import product, takewhile
+from functools import partial
+from itertools import chain, product, repeat, takewhile
+from operator import itemgetter
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from xshell.arrays import Flags
+from xshell.arrays import Flags, Floats
 from xshell.cases.privacy import is_too_few, singled_out
 from xshell.errors import XshellError
 from xshell.findings import Section
@@ -17,91 +19,100 @@ from xshell.i18n import _
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.editing import replaced
 from xshell.knowledge.spelling import Phrase
-from xshell.knowledge.statements import Consequent, FuzzySet, Kind, Premise, Rule, all_of, conditions
-from xshell.learning.neurofuzzy.anfis import TUNING, Fit, Sugeno, hybrid, levenberg_marquardt
-from xshell.learning.neurofuzzy.mamdani import cases_touched
+from xshell.knowledge.statements import Consequent, FuzzySet, Premise, Rule, all_of, conditions
+from xshell.learning.neurofuzzy.anfis import HYBRID_STEP, MAX_TERMS, Fit, Sugeno, hybrid, levenberg_marquardt
 from xshell.learning.neurofuzzy.partitions import (
     SHOULDERED,
     clustered,
     grid,
     grid_size,
     has_long_tail,
-    partition,
+    partitions,
 )
-from xshell.learning.neurofuzzy.premise_layers import Premises, has_too_few, normalised_strengths
+from xshell.learning.neurofuzzy.premise_layers import (
+    Network,
+    cases_touched,
+    has_too_few,
+    normalised_strengths,
+)
 from xshell.learning.neurofuzzy.sample import (
+    PATIENCE,
     Fitter,
     Fold,
     Sample,
+    Trial,
     draft,
     filled,
     rules_for,
+    shares,
+    while_improving,
     without_unread_sets,
 )
-from xshell.learning.neurofuzzy.trainable_sets import Sets
-from xshell.learning.neurofuzzy.tree import TreeSettings, trials_by_size
+from xshell.learning.neurofuzzy.tree import TreeSettings, by_size
 from xshell.learning.options import Options
 from xshell.progress import Progress, Run, Trained
 from xshell.text import counted, figure, listed
 
-MAX_TERMS = 1_000  # coefficients of one output, all solved together
-MAX_IN_FORMULAS = 30
-SUGENO = {"model": "sugeno"}
-CRISP = TreeSettings(2, "trapezoid", None, {})
 MAX_CLASSES = 10
+MAX_IN_FORMULAS = 30
+MAX_EPOCHS = 30
+HYBRID_EPOCHS = 100
+CLUSTERS = 2, 3, 5, 7
+GRIDS = 2, 3, 4, 5, 7  # sets an input
+WIDTHS = 16, 8, 4  # inputs in the formulas
+SMALL_GRID = 27  # rules, allowed on request however few the cases
+CLUSTER_INPUTS = 4
+MAX_CELLS = 8  # into which the choices split the clusters
+IMPROVEMENT = 0.98  # the ratio of held-out losses that justifies more rules
+# Factors on the held-out loss of what extrapolates: a formula, and above all one over a long tail.
+FORMULA_PENALTY, TAIL_PENALTY = 1.1, 2.0
+MIN_FIRING = 0.01  # for a case to count towards a rule's privacy
 
 
-@dataclass(frozen=True)
-class Layout:
-    """A candidate structure: a grid of `count` sets an input, or `count` clusters."""
+class Layout(NamedTuple):
+    """A candidate structure: a grid of `size` sets an input, or `size` clusters."""
 
-    count: int
+    size: int
     is_grid: bool
     options: Options
     cells: int = 0  # the splits on choices and yes/no answers, by which clusters are multiplied
     width: int = MAX_IN_FORMULAS  # how many inputs the formulas read, the most important first
-    omits_long_tails: bool = False  # from the formulas, since a line extrapolates badly along one
+    omitted: Sequence[str] = ()  # from the formulas
+    penalty: float = 1.0
+    epochs: int = 1
 
     def start(self, sample: Sample) -> KnowledgeBase:
         """The untrained base, in which every rule has the linear formula that best fits all the cases."""
-        names = list(sample.columns) if self.is_grid else _ranked(sample, self.options)
-        tails = long_tailed(sample) if self.omits_long_tails else []
-        terms = in_formulas(sample, [name for name in names if name not in tails], self.options, self.width)
-        linear = _linear(sample, terms)
-        numbers = [name for name in names if len(np.unique(sample.numbers.get(name, []))) > 1]
-        sets, premises = (
-            self._grid(sample, numbers) if self.is_grid else self._clusters(sample, numbers, linear)
+        options, is_hybrid = self.options, self.options.method == "hybrid"
+        names = list(sample.columns) if self.is_grid else _ranked(sample, options)
+        linear = _linear(
+            sample, _terms(sample, [n for n in names if n not in self.omitted], options, self.width)
         )
-        if self.options.method != "hybrid":  # the textbook's grid is whole
+        shape = options.shape or ("bell" if is_hybrid else SHOULDERED)
+        if self.is_grid:
+            sets = partitions(sample, self.size, shape, options.fuzzifier or ("even" if is_hybrid else None))
+            premises = _grid(sample, sets)
+        else:
+            numbers = [name for name in names if len(np.unique(sample.numbers.get(name, []))) > 1]
+            sets, clusters = clustered(sample, numbers[:CLUSTER_INPUTS], self.size, shape, options.fuzzifier)
+            premises = _crossed(_residuals(sample, linear), self.cells, clusters)
+        if sets and not is_hybrid:  # the textbook's grid is whole
             premises = _well_supported(premises, sets, sample)
-        rules = [replace(linear, premise=premise) for premise in premises]
-        return without_unread_sets(draft(sample, SUGENO, sets, rules))
-
-    @property
-    def _shape(self) -> str:
-        return self.options.shape or ("bell" if self.options.method == "hybrid" else SHOULDERED)
-
-    def _grid(self, sample: Sample, numbers: list[str]) -> tuple[list[FuzzySet], list[Premise]]:
-        fuzzifier = self.options.fuzzifier or ("even" if self.options.method == "hybrid" else None)
-        partitions = (partition(n, sample.numbers[n], self.count, self._shape, fuzzifier) for n in numbers)
-        sets = [fuzzy_set for own in partitions for fuzzy_set in own]
-        crisp = _crisp(sample)
-        if not has_too_few(grid(crisp, []), _sets([], crisp), crisp).any():
-            return sets, grid(sample, sets)
-        tree = replace(CRISP, forks=grid_size(crisp, 0)).tree(crisp)  # which joins the cells of too few cases
-        numeric = replace(sample, columns={name: sample.columns[name] for name in numbers})
-        return sets, _crossed(map(tree.premise, tree.leaves), grid(numeric, sets))
-
-    def _clusters(
-        self, sample: Sample, numbers: list[str], linear: Rule
-    ) -> tuple[list[FuzzySet], list[Premise]]:
-        read = numbers[: TUNING.cluster_inputs]
-        sets, clusters = clustered(sample, read, self.count, self._shape, self.options.fuzzifier)
-        tree = replace(CRISP, forks=self.cells).tree(_residuals(sample, linear))
-        return sets, _crossed(map(tree.premise, tree.leaves), clusters)
+        return without_unread_sets(draft(sample, sets, (replace(linear, premise=p) for p in premises)))
 
 
-def _crossed(cells: Iterable[Premise], regions: Iterable[Premise]) -> list[Premise]:
+def _grid(sample: Sample, sets: list[FuzzySet]) -> list[Premise]:
+    """A whole grid, unless a combination of choices has too few cases: a tree then joins those."""
+    crisp = _crisp(sample)
+    if not has_too_few(normalised_strengths(grid(crisp, []), [], crisp)).any():
+        return grid(sample, sets)
+    numeric = replace(sample, columns={name: sample.columns[name] for name in sample.numbers})
+    return _crossed(crisp, grid_size(crisp, 0), grid(numeric, sets))
+
+
+def _crossed(crisp: Sample, splits: int, regions: list[Premise]) -> list[Premise]:
+    """Each region within each leaf of a tree over the crisp inputs."""
+    cells = TreeSettings(forks=splits).tree(crisp).premises()
     return [all_of(*conditions(cell), *conditions(region)) for cell, region in product(cells, regions)]
 
 
@@ -110,56 +121,46 @@ def _crisp(sample: Sample) -> Sample:
     return replace(sample, columns={n: c for n, c in sample.columns.items() if n not in sample.numbers})
 
 
-def _sets(sets: list[FuzzySet], sample: Sample) -> Sets:
-    return Sets(draft(sample, {}, sets), sample)
-
-
 def _well_supported(premises: list[Premise], sets: list[FuzzySet], sample: Sample) -> list[Premise]:
     """Drop the premises that cover too few cases, weakest first; overlapping sets take those over."""
-    premises, curves = list(premises), _sets(sets, sample)
-    while sets and len(weak := np.flatnonzero(has_too_few(premises, curves, sample))):
-        del premises[weak[normalised_strengths(premises, curves, sample)[weak].sum(axis=1).argmin()]]
+    strengths = normalised_strengths(premises, sets, sample)
+    while (is_weak := has_too_few(strengths)).any():
+        weakest = np.where(is_weak, strengths.sum(axis=1), np.inf).argmin()
+        premises = [*premises[:weakest], *premises[weakest + 1 :]]
+        strengths = shares(np.delete(strengths, weakest, axis=0))
     return premises
-
-
-def long_tailed(sample: Sample) -> list[str]:
-    return [name for name, values in sample.numbers.items() if len(values) and has_long_tail(values)]
 
 
 def _ranked(sample: Sample, options: Options) -> list[str]:
     """The inputs by importance: those that a fuzzy tree splits on, then the rest by correlation."""
-    first = TreeSettings(3, "trapezoid", None, options.costs, forks=12).tree(sample).importance()
     values = filled(np.array([column.values for column in sample.columns.values()]))
-    values = values - values.mean(axis=1, keepdims=True)
     y = np.vstack([(target.y - target.mean) / target.scale for target in sample.targets])
-    correlations = np.abs(values @ y.T).max(axis=1) / (values.std(axis=1) + np.finfo(float).tiny)
-    names = list(sample.columns)
-    return list(
-        dict.fromkeys([*first, *(names[place] for place in np.argsort(-correlations, kind="stable"))])
-    )
+    covariances = np.abs((values - values.mean(axis=1, keepdims=True)) @ y.T).max(axis=1)
+    correlations = dict(zip(sample.columns, covariances / (values.std(axis=1) + 1e-300), strict=True))
+    first = TreeSettings(costs=options.costs, forks=12).tree(sample).inputs()
+    return list(dict.fromkeys([*first, *sorted(correlations, key=lambda name: -correlations[name])]))
 
 
-def in_formulas(
-    sample: Sample, names: Sequence[str], options: Options, most: int = MAX_IN_FORMULAS
-) -> list[str]:
+def _terms(sample: Sample, names: Iterable[str], options: Options, most: int = MAX_IN_FORMULAS) -> list[str]:
     """The first of these inputs that a formula can read, in the order of the columns."""
-    readable = [name for name in names if sample.columns[name].variable.kind is not Kind.CHOICE]
-    readable = [name for name in readable if not isinstance(name, Phrase)]  # such as `symptoms has cough`
-    readable = [name for name in readable if not singled_out(sample.columns[name].values).any()]
-    chosen = set(readable[: 0 if options.order == 0 else most])
-    return [name for name in sample.columns if name in chosen]
+    columns = (sample.columns[name] for name in names if not isinstance(name, Phrase))  # as in `a has b`
+    readable = [c.name for c in columns if not c.variable.options and not singled_out(c.values).any()]
+    return [] if options.order == 0 else [name for name in sample.columns if name in readable[:most]]
 
 
-def with_terms(rule: Rule, sample: Sample, names: Sequence[str]) -> Rule:
+def _with_terms(rule: Rule, sample: Sample, names: Sequence[str]) -> Rule:
     """The rule with a constant and a coefficient of just these inputs in each formula, to be trained."""
     targets = {target.variable.name for target in sample.targets}
 
-    def formula(said: Consequent) -> Consequent:
-        known = {name: factor for factor, name in said.formula or [(Decimal(not said.negated), None)]}
-        terms = tuple((known.get(name, Decimal(0)), name) for name in [None, *names])
-        return said._replace(negated=False, formula=terms) if said.name in targets else said
+    def widened(consequent: Consequent) -> Consequent:
+        known = {
+            name: factor for factor, name in consequent.formula or [(Decimal(not consequent.negated), None)]
+        }
+        return consequent._replace(
+            negated=False, formula=tuple((known.get(n, Decimal(0)), n) for n in [None, *names])
+        )
 
-    return replace(rule, consequents=tuple(map(formula, rule.consequents)))
+    return replace(rule, consequents=tuple(widened(c) if c.name in targets else c for c in rule.consequents))
 
 
 def _linear(sample: Sample, names: Sequence[str]) -> Rule:
@@ -167,218 +168,159 @@ def _linear(sample: Sample, names: Sequence[str]) -> Rule:
     means = [
         Consequent(target.variable.name, option, formula=((Decimal(float(mean)), None),))
         for target in sample.targets
-        for option, mean in zip(target.variable.options or [None], target.mean[:, 0], strict=True)
+        for option, mean in zip(target.options, target.mean[:, 0], strict=True)
     ]
-    network = Sugeno(draft(sample, SUGENO, [with_terms(Rule(all_of(), tuple(means)), sample, names)]), sample)
-    network.ridge = network.best_ridge()
-    return with_terms(network.knowledge(network.sets.start).every(Rule)[0], sample, names)
+    network = Sugeno(draft(sample, [_with_terms(Rule(all_of(), tuple(means)), sample, names)]), sample)
+    return _with_terms(network.regularised().knowledge(network.sets.start).every(Rule)[0], sample, names)
 
 
 def _residuals(sample: Sample, linear: Rule) -> Sample:
     """A sample whose targets are the residuals of a linear formula, with no number inputs."""
-    outputs = Sugeno(draft(sample, SUGENO, [linear]), sample).as_written()
-    targets = (
-        replace(target, y=target.y - output) for target, output in zip(sample.targets, outputs, strict=True)
-    )
+    outputs = Sugeno(draft(sample, [linear]), sample).outputs(sample)
+    targets = (replace(t, y=t.y - output) for t, output in zip(sample.targets, outputs, strict=True))
     return replace(_crisp(sample), targets=tuple(targets))
 
 
-def best_cells(folds: Sequence[Fold], options: Options) -> int:
+def _best_cells(folds: Sequence[Fold], options: Options) -> int:
     """The number of splits on choices and yes/no inputs that best fits held-out residuals."""
-    if len(folds[0].train.numbers) == len(folds[0].train.columns):
+    if not _crisp(folds[0].train).columns:
         return 0
     residuals = []
     for train, test in folds:
-        linear = _linear(train, in_formulas(train, list(train.columns), options))
+        linear = _linear(train, _terms(train, train.columns, options))
         residuals.append(Fold(_residuals(train, linear), _residuals(test, linear)))
-    best, least = 0, fmean(test.loss([target.mean for target in train.targets]) for train, test in residuals)
-    # The leaves' averages alone: the perceptron would hold a class's residual between 0 and 1.
-    for settings, _epochs, loss, _leaves in trials_by_size(CRISP, residuals, [0]):
-        if settings.forks >= TUNING.max_cells:
-            break
-        if loss < least * TUNING.improvement:
-            best, least = settings.forks, loss
-    return best
+    # With no epoch, since the perceptron would hold a class's residual between 0 and 1.
+    trials = by_size(TreeSettings(epochs=0), residuals, range(MAX_CELLS))
+    *__, best = while_improving(trials, PATIENCE, IMPROVEMENT)
+    return best.settings.forks
 
 
-def grids(sample: Sample, cases: int, options: Options) -> list[Layout]:
+def _grids(sample: Sample, cases: int, options: Options) -> list[Layout]:
     """The grids with no more coefficients than the cases can determine."""
-    width = 1 + len(in_formulas(sample, list(sample.columns), options))
-    layouts: dict[int, Layout] = {}
-    for count in [options.sets] if options.sets else TUNING.grids:
-        rules = grid_size(sample, count)
-        is_asked = options.sets or options.method == "hybrid"
-        room = min(cases if is_asked else cases / 2, MAX_TERMS)
-        if rules * width <= room or rules <= (TUNING.small_grid if is_asked else 4):
-            layouts.setdefault(rules, Layout(count, True, options))
-    return list(layouts.values())
-
-
-class Trial(NamedTuple):
-    epochs: int
-    loss: float
-
-
-def best_epochs(starts: Sequence[KnowledgeBase], folds: Sequence[Fold], most: int) -> Trial:
-    """The epoch with the least held-out loss, by early stopping in all folds. Epoch 1 moves no set."""
-    runs = [_held_out_losses(start, fold) for start, fold in zip(starts, folds, strict=True)]
-    best = Trial(0, np.inf)
-    for epoch in range(1, most + 1):
-        loss = fmean(map(next, runs))
-        if not loss >= best.loss * 0.995:
-            best = Trial(epoch, loss)
-        elif epoch - best.epochs >= TUNING.patience:
-            break
-    return best
-
-
-def _held_out_losses(start: KnowledgeBase, fold: Fold) -> Iterator[float]:
-    network = Sugeno(start, fold.train)
-    network.ridge = network.best_ridge()
-    test = fold.test
-    for fit in levenberg_marquardt(network):
-        loss = test.loss(network.outputs(fit.parameters, [s.coefficients for s in fit.solutions], test))
-        yield loss
-    while True:
-        yield loss
-
-
-def choose_anfis(folds: Sequence[Fold], cases: int, options: Options, run: Run) -> Fitter:
-    families = _families(folds, cases, options)
-    sample = folds[0].train
-    if options.order is None and options.method != "hybrid":
-        families = _cautious(families, sample, cases, options) + families
-    search = LayoutSearch(families[0][0], folds, run, sum(map(len, families)) + len(TUNING.widths))
-    if options.method != "hybrid":
-        with run.stoppable():
-            search.explore(families)
-    epochs = options.epochs or (TUNING.hybrid_epochs if options.method == "hybrid" else search.trial.epochs)
-    return lambda sample, run: _learn(search.layout, epochs, sample, run)
+    width, is_asked = (
+        1 + len(_terms(sample, sample.columns, options)),
+        options.sets or options.method == "hybrid",
+    )
+    most = max(min(cases if is_asked else cases / 2, MAX_TERMS / 3) / width, SMALL_GRID if is_asked else 4)
+    counts = {grid_size(sample, count): count for count in ([options.sets] if options.sets else GRIDS[::-1])}
+    return [Layout(count, True, options) for rules, count in sorted(counts.items()) if rules <= most]
 
 
 def _families(folds: Sequence[Fold], cases: int, options: Options) -> list[list[Layout]]:
     """The candidate grids and clusterings, each family in order of size."""
     sample = folds[0].train
-    for target in sample.targets:
-        if len(target.y) > MAX_CLASSES:
-            raise XshellError(
-                f"ANFIS gives every rule a formula for each class, and {target.variable.name} has "
-                f"{len(target.y)} classes, past its limit of {MAX_CLASSES}. Try --model fuzzy-tree."
-            )
-    on_grids = grids(sample, cases, options)
-    if not on_grids and not sample.numbers:
+    if len((target := max(sample.targets, key=lambda target: len(target.y))).y) > MAX_CLASSES:
+        raise XshellError(
+            f"ANFIS gives every rule a formula for each class, and {target.variable.name} has "
+            f"{len(target.y)} classes, past its limit of {MAX_CLASSES}. Try --model fuzzy-tree."
+        )
+    families = [_grids(sample, cases, options)]
+    if not families[0] and not sample.numbers:
         raise XshellError(
             "ANFIS needs number inputs, or few enough choices for a grid, and this table has neither. "
             "Try --model fuzzy-tree."
         )
-    if on_grids and (options.sets or options.method == "hybrid" or len(sample.numbers) < 3):
-        return [on_grids]
-    cells = best_cells(folds, options)
-    on_clusters = [
-        Layout(count, False, options, cells)
-        for count in ([options.sets] if options.sets else TUNING.clusters)
-    ]
-    return [family for family in (on_grids, on_clusters) if family]
+    if not families[0] or not (options.sets or options.method == "hybrid" or len(sample.numbers) < 3):
+        cells = _best_cells(folds, options)
+        families.append(
+            [Layout(n, False, options, cells) for n in ([options.sets] if options.sets else CLUSTERS)]
+        )
+    if options.order is None and options.method != "hybrid":
+        families = _with_safer(families, sample, cases, options)
+    return [family for family in families if family]
 
 
-def _cautious(
+def _with_safer(
     families: list[list[Layout]], sample: Sample, cases: int, options: Options
 ) -> list[list[Layout]]:
-    """Families to try first, since they extrapolate safely: no formula over a long tail, or none at all."""
-    has_tails = bool(long_tailed(sample))
-    room = cases if has_tails else min(cases, 2 * TUNING.small_grid)  # a large grid is slow, and unreadable
-    constants = [] if options.sets else grids(sample, room, replace(options, order=0))
-    found = [*families, constants] if has_tails else [constants]
-    return [[replace(layout, omits_long_tails=has_tails) for layout in family] for family in found if family]
+    """Put first the layouts that extrapolate safely: with constants, or with no formula over a long tail."""
+    tails = [name for name, values in sample.numbers.items() if len(values) and has_long_tail(values)]
+    room = cases if tails else min(cases, 2 * SMALL_GRID)  # a large grid is slow, and unreadable
+    constants = [] if options.sets else _grids(sample, room, replace(options, order=0))
+    penalties = [(tails, FORMULA_PENALTY), ([], TAIL_PENALTY)] if tails else [(tails, FORMULA_PENALTY)]
+    linear = (
+        [layout._replace(omitted=o, penalty=p) for layout in family]
+        for o, p in penalties
+        for family in families
+    )
+    return [constants, *linear]
 
 
-class LayoutSearch:
-    """The search for a layout. It holds the best so far, in case Ctrl-C ends it."""
-
-    def __init__(self, first: Layout, folds: Sequence[Fold], run: Run, total: int) -> None:
-        self.layout, self.trial = first, Trial(1, np.inf)
-        self.folds, self.run, self.done, self.total = folds, run, 0, total
-
-    def explore(self, families: list[list[Layout]]) -> None:
-        self._more_rules(families)
-        sample = self.folds[0].train
-        readable = len(in_formulas(sample, list(sample.columns), self.layout.options))
-        for width in () if self.layout.is_grid else TUNING.widths:  # each input left out is a question saved
-            if width < readable:
-                narrower = replace(self.layout, width=width)
-                self._try(narrower, 1)
-                if self.layout is not narrower:
-                    break
-
-    def _more_rules(self, families: list[list[Layout]]) -> None:
-        """Try each family in order of size, until more rules stop lowering the held-out loss."""
-        for family in families:
-            last = np.inf
-            for layout in family:
-                loss = self._try(layout, self._ratio(layout))
-                if loss > last * TUNING.improvement or loss < 1e-10:
-                    break
-                last = loss
-
-    def _ratio(self, layout: Layout) -> float:
-        """The share of the best held-out loss that a layout must get below; less if it extrapolates more."""
-        if self.layout.omits_long_tails and not layout.omits_long_tails:
-            return TUNING.tail_improvement
-        adds_formulas = self.layout.options.order == 0 and layout.options.order != 0
-        return TUNING.formula_improvement if adds_formulas else TUNING.improvement
-
-    def _try(self, layout: Layout, ratio: float) -> float:
-        """Return a layout's held-out loss, and adopt it if that is below `ratio` times the best."""
-        starts = [layout.start(fold.train) for fold in self.folds]
-        trial = best_epochs(starts, self.folds, layout.options.epochs or TUNING.max_epochs)
-        if trial.loss < self.trial.loss * ratio - 1e-12:
-            self.layout, self.trial = layout, trial
-        self.done += 1
-        loss = self.folds[0].train.rmse(self.trial.loss)
-        self.run.watch(Progress(_("choosing the rules"), self.done, self.total, loss))
-        return trial.loss
+def _best_epochs(starts: Sequence[KnowledgeBase], folds: Sequence[Fold], most: int) -> Trial[int]:
+    """The epoch with the least held-out loss, by early stopping in all folds. Epoch 1 moves no set."""
+    losses = map(fmean, zip(*map(_held_out_losses, starts, folds), strict=True))
+    *__, best = while_improving(map(Trial, range(1, most + 1), losses), PATIENCE, 0.995)
+    return best
 
 
-def _learn(layout: Layout, epochs: int, sample: Sample, run: Run) -> Trained:
+def _held_out_losses(start: KnowledgeBase, fold: Fold) -> Iterator[float]:
+    network = Sugeno(start, fold.train).regularised()
+    for fit in levenberg_marquardt(network):
+        yield (loss := fold.test.loss(network.outputs(fold.test, fit)))
+    yield from repeat(loss)
+
+
+def _search(families: list[list[Layout]], folds: Sequence[Fold]) -> Iterator[Trial[Layout]]:
+    """Yield the best layout so far: each family is tried by size, and then formulas with fewer inputs."""
+
+    def trial(layout: Layout) -> Trial[Layout]:
+        starts = [layout.start(fold.train) for fold in folds]
+        epochs, loss = _best_epochs(starts, folds, layout.options.epochs or MAX_EPOCHS)
+        return Trial(layout._replace(epochs=epochs), (loss + 1e-10) * layout.penalty)
+
+    best = Trial(families[0][0], np.inf)
+    for family in families:
+        for found in while_improving(map(trial, family), 1, IMPROVEMENT):
+            best = found if found.loss < IMPROVEMENT * best.loss else best
+            yield best
+    layout, sample = best.settings, folds[0].train
+    readable = 0 if layout.is_grid else len(_terms(sample, sample.columns, layout.options))
+    narrower = (trial(layout._replace(width=width)) for width in WIDTHS if width < readable)
+    yield from while_improving(chain([best], narrower))  # each input left out is a question saved
+
+
+def choose_anfis(folds: Sequence[Fold], cases: int, options: Options, run: Run) -> Fitter:
+    families = _families(folds, cases, options)
+    layout, total = families[0][0], sum(map(len, families)) + len(WIDTHS) + 1
+    if options.method != "hybrid":
+        with run.stoppable():
+            for done, best in enumerate(_search(families, folds), 1):
+                layout = best.settings
+                run.watch(Progress(_("choosing the rules"), done, total))
+    return partial(_learn, layout)
+
+
+def _learn(layout: Layout, sample: Sample, run: Run) -> Trained:
     start = layout.start(sample)
-    trained = fit_sugeno(start, sample, epochs, layout.options, run)
-    rules = counted(len(start.every(Rule)), "rule")
-    where = (
-        _("on a grid")
-        if layout.is_grid
-        else _("from clusters over {value}", value=listed(start.sets) or _("no number"))
+    trained, rules = _fit(start, sample, layout.epochs, layout.options, run), start.every(Rule)
+    clusters = _("from clusters over {value}", value=listed(start.sets) or _("no number"))
+    found = _(
+        "ANFIS of order {order}: {rules} {where}",
+        order=int(any(name for c in rules[0].consequents for __, name in c.formula)),
+        rules=counted(len(rules), "rule"),
+        where=_("on a grid") if layout.is_grid else clusters,
     )
-    order = int(any(name for rule in start.every(Rule) for c in rule.consequents for __, name in c.formula))
-    return replace(
-        trained,
-        report=(
-            Section(_("ANFIS of order {order}: {rules} {where}", order=order, rules=rules, where=where)),
-            *trained.report,
-        ),
-    )
+    return replace(trained, report=(Section(found), *trained.report))
 
 
-def fit_sugeno(start: KnowledgeBase, sample: Sample, epochs: int, options: Options, run: Run) -> Trained:
-    """Train for `epochs` at most, and return the base of the epoch with the least cost."""
+def _fit(start: KnowledgeBase, sample: Sample, epochs: int, options: Options, run: Run) -> Trained:
+    """Train for `epochs` at most, unless the options say otherwise, and keep the epoch of least cost."""
     network = Sugeno(start, sample)
     if is_hybrid := options.method == "hybrid":
-        fits = hybrid(network, options.rate or TUNING.hybrid_step)
+        fits, epochs = hybrid(network, options.rate or HYBRID_STEP), HYBRID_EPOCHS
     else:
-        network.ridge = network.best_ridge()
-        fits = _while_private(levenberg_marquardt(network), network)
-    steps = ((fit.cost, sample.rmse(fit.loss), fit.parameters) for fit in fits)
-    history = run.follow(_("training"), steps, epochs, lambda step: step[1])
-    kb = network.knowledge(min(history, key=lambda step: step[0])[2])
-    error = sample.rmse(sample.loss(Sugeno(kb, sample).as_written()))
-    count, first = len(history), figure(history[0][1], 3)
+        fits = _while_private(levenberg_marquardt(network.regularised()), network)
+    steps = ((sample.rmse(fit.loss), fit.cost, fit.parameters) for fit in fits)
+    history = run.follow(_("training"), steps, options.epochs or epochs, itemgetter(0))
+    kb, count = network.knowledge(min(history, key=itemgetter(1))[2]), len(history)
+    error = sample.rmse(sample.loss(Sugeno(kb, sample).outputs(sample)))
     passes = counted(count, "hybrid epoch") if is_hybrid else counted(count, "Levenberg-Marquardt epoch")
     told = _("Training RMSE {error} after {passes}", error=figure(error, 3), passes=passes)
-    told = (
-        _("{told} ({first} after the first)", told=told, first=first)
-        if count > 1
-        else _("{told}: the sets are as they started", told=told)
-    )
-    return Trained(kb, (Section(told),), tuple(step[1] for step in history), start)
+    if count > 1:
+        told = _("{told} ({first} after the first)", told=told, first=figure(history[0][0], 3))
+    else:
+        told = _("{told}: the sets are as they started", told=told)
+    return Trained(kb, (Section(told),), tuple(step[0] for step in history), start)
 
 
 def _while_private(fits: Iterator[Fit], network: Sugeno) -> Iterator[Fit]:
@@ -386,43 +328,30 @@ def _while_private(fits: Iterator[Fit], network: Sugeno) -> Iterator[Fit]:
     sample = network.sample
     complete = np.all([column.known for column in sample.columns.values() if column.known.any()], axis=0)
 
-    def too_few(fit: Fit) -> Flags:
-        fires = (fit.signals[network.premises.outputs] > TUNING.min_firing) & complete
-        return is_too_few(fires.sum(axis=1), len(sample))
+    def too_few(firing: Floats) -> Flags:
+        return is_too_few(((firing > MIN_FIRING) & complete).sum(axis=1), len(sample))
 
-    first = next(fits)
-    yield first
-    yield from takewhile(lambda fit: not (too_few(fit) & ~too_few(first)).any(), fits)
+    before = too_few(network.firing(network.sets.start))
+    return takewhile(lambda fit: not (too_few(fit.signals[network.premises]) & ~before).any(), fits)
 
 
 def train_sugeno(
     kb: KnowledgeBase, sample: Sample, folds: Sequence[Fold], options: Options, run: Run
 ) -> Trained:
     """Train an existing Sugeno base. Early stopping chooses the epochs unless the options give them."""
-    start = kb
+    start, epochs = kb, 1
     if options.order is not None:
-        rules, names = rules_for(kb, sample), in_formulas(sample, list(sample.columns), options)
-        start = replaced(kb, rules, [with_terms(rule, sample, names) for rule in rules])
-    refuse_too_many_terms(Sugeno(start, folds[0].test))
-    epochs = options.epochs or (TUNING.hybrid_epochs if options.method == "hybrid" else 1)
+        rules, names = rules_for(kb, sample), _terms(sample, sample.columns, options)
+        start = replaced(kb, rules, [_with_terms(rule, sample, names) for rule in rules])
     if not options.epochs and options.method != "hybrid":
         with run.stoppable():
-            epochs = best_epochs([start] * len(folds), folds, TUNING.max_epochs).epochs
-    trained = fit_sugeno(start, sample, epochs, options, run)
+            epochs = _best_epochs([start] * len(folds), folds, MAX_EPOCHS).settings
+    trained = _fit(start, sample, epochs, options, run)
     return replace(trained, kb=protected(kb, trained.kb, sample), start=kb)
-
-
-def refuse_too_many_terms(network: Sugeno) -> None:
-    if (terms := max(len(head.term_rules) for head in network.heads)) > 3 * MAX_TERMS:
-        raise XshellError(
-            f"The rules hold {terms:,} numbers to solve for together, past the limit of {3 * MAX_TERMS:,}."
-        )
 
 
 def protected(old: KnowledgeBase, new: KnowledgeBase, sample: Sample) -> KnowledgeBase:
     """Restore each rule that fires in too few cases, since its trained formula would reveal them."""
-    given, rules, sets = rules_for(old, sample), rules_for(new, sample), Sets(new, sample)
-    circuit = Premises(new, [rule.premise for rule in rules], sets)
-    counts = cases_touched(circuit.forward(sets.start, sample)[circuit.outputs])
-    rare = np.flatnonzero(is_too_few(counts, len(sample)))
-    return replaced(new, [rules[place] for place in rare], [given[place] for place in rare])
+    given, network = rules_for(old, sample), Network(new, sample)
+    rare = np.flatnonzero(is_too_few(cases_touched(network.firing(network.sets.start)), len(sample)))
+    return replaced(new, [network.rules[place] for place in rare], [given[place] for place in rare])

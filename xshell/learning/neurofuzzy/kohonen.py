@@ -9,7 +9,6 @@ from xshell.arrays import Floats
 
 PASSES = 20
 BINS = 16  # in each category's histogram
-PEAK = 0.9  # a core is where the filtered histogram reaches this much of its height
 WIDEST = 0.1  # of the way to the next category: flat tops lose accuracy, so overlaps stay wide
 
 
@@ -81,5 +80,5 @@ def _peak(members: Floats) -> tuple[float, float]:
     """The interval in which one category's filtered histogram is highest."""
     counts, edges = histogram(members)
     heights = filtered(counts)
-    high = np.flatnonzero(heights >= PEAK * heights.max())
+    high = np.flatnonzero(heights == heights.max())
     return edges[high[0]], edges[high[-1] + 1]

@@ -25,22 +25,24 @@ from xshell.knowledge.statements import (
     Setting,
     Statement,
     Variable,
-    conditions,
 )
 from xshell.knowledge.writing import subject
 from xshell.learning.frequencies import count_answers
 from xshell.learning.models import Fitted, Refinement
 from xshell.learning.neurofuzzy.anfis_selection import choose_anfis, train_sugeno
 from xshell.learning.neurofuzzy.mamdani_rules import MAX_LISTED, choose_mamdani, train_mamdani
-from xshell.learning.neurofuzzy.sample import MAX_CASES, TRIAL_CASES, Fitter, Fold, Sample, sample_of, trials
+from xshell.learning.neurofuzzy.sample import (
+    MAX_CASES,
+    TRIAL_CASES,
+    Fitter,
+    Fold,
+    Sample,
+    inner_folds,
+    sample_of,
+)
 from xshell.learning.neurofuzzy.tree import choose_tree
 from xshell.learning.options import Options
-from xshell.learning.validation import (
-    FOLDS,
-    blank_targets,
-    cross_val_predict,
-    distinct_cases,
-)
+from xshell.learning.validation import FOLDS, blank_targets, cross_val_predict, distinct_cases
 from xshell.learning.working_copy import WorkingCopy
 from xshell.progress import Progress, Run
 from xshell.text import counted, listed, numeral
@@ -51,20 +53,20 @@ INNER_FOLDS = 3
 def fit(cases: Cases, options: Options, run: Run) -> Fitted:
     fitter = _select(cases, options, run)
     trained = fitter(sample_of(cases, options), run)
-    return Fitted(
-        _definitions(trained.kb),
-        cases,
-        _held_out(fitter, cases, options, run),
-        [*_drawn(cases), *trained.report],
-        trained.losses,
-        _definitions(trained.start) if trained.start else (),
-        trained.rule_weights,
-    )
+    held_out, report = _held_out(fitter, cases, options, run), list(trained.report)
+    if len(cases) > MAX_CASES:
+        number = counted(len(cases), "case")
+        drawn = _(
+            "Trained on about {cases:,} of the {number}, drawn at random", cases=MAX_CASES, number=number
+        )
+        report.insert(0, Section(drawn))
+    last, first = _definitions(trained.kb), _definitions(trained.start) if trained.start else ()
+    return Fitted(last, cases, held_out, report, trained.losses, first, trained.rule_weights)
 
 
 def _select(cases: Cases, options: Options, run: Run, count: int = FOLDS) -> Fitter:
     """Choose whatever the options leave open, by cross-validation in `count` folds."""
-    folds = trials(cases, options, count)
+    folds = inner_folds(cases, options, count)
     if options.model == "anfis":
         return choose_anfis(folds, min(len(cases), TRIAL_CASES), options, run)
     return (choose_mamdani if options.model == "mamdani" else choose_tree)(folds, options, run)
@@ -72,17 +74,6 @@ def _select(cases: Cases, options: Options, run: Run, count: int = FOLDS) -> Fit
 
 def _definitions(kb: KnowledgeBase) -> list[Statement]:
     return [statement for statement in kb.statements if not isinstance(statement, Variable)]
-
-
-def _drawn(cases: Cases) -> Iterator[Section]:
-    if len(cases) > MAX_CASES:
-        yield Section(
-            _(
-                "Trained on about {cases:,} of the {number}, drawn at random",
-                cases=MAX_CASES,
-                number=counted(len(cases), "case"),
-            )
-        )
 
 
 def _held_out(fitter: Fitter, cases: Cases, options: Options, run: Run) -> list[Column]:
@@ -124,10 +115,17 @@ def refine(kb: KnowledgeBase, cases: Cases, options: Options, run: Run) -> Refin
     if kb.model == "mamdani":
         trained = train_mamdani(start, sample, options, run)
     else:
-        folds = [Fold(*(with_fixed_parts(start, part) for part in fold)) for fold in trials(cases, options)]
+        folds = [
+            Fold(*(with_fixed_parts(start, part) for part in fold)) for fold in inner_folds(cases, options)
+        ]
         trained = train_sugeno(start, sample, folds, options, run)
     new = assemble(trained.kb.statements)
-    preface = [*copy.report(), *_notices(kb, start, sample), *trained.report, *_moved_sets(kb, new)]
+    preface = [
+        *copy.report(),
+        *map(Section, _notices(kb, start, sample)),
+        *trained.report,
+        *_moved_sets(kb, new),
+    ]
     if kb is not copy.written:
         cases = replace(given, targets=tuple(t for t in given.targets if t.name in trained_names))
     first = trained.start and copy.restored(trained.start)
@@ -168,8 +166,8 @@ def _split_rules(kb: KnowledgeBase, trained_names: set[str]) -> KnowledgeBase:
     statements: list[Statement] = []
     for statement in kb.statements:
         if kb.model == "mamdani" and isinstance(statement, Rule):
-            others = tuple(said for said in statement.consequents if said.name not in trained_names)
-            if own := others and tuple(said for said in statement.consequents if said.name in trained_names):
+            others = tuple(c for c in statement.consequents if c.name not in trained_names)
+            if own := others and tuple(c for c in statement.consequents if c.name in trained_names):
                 statements.append(replace(statement, consequents=own))
                 statement = replace(statement, consequents=others, comment="")
         statements.append(statement)
@@ -203,57 +201,46 @@ def _differentiable(kb: KnowledgeBase, trained_names: set[str]) -> KnowledgeBase
 def with_fixed_parts(kb: KnowledgeBase, sample: Sample) -> Sample:
     """Add to the sample what guards and untrained rules compute, and freeze the sets that they read."""
     trained_names = {target.variable.name for target in sample.targets}
-    guarded = {name: ask.guard for name, ask in kb.inputs.items() if ask.guard}
-    others = [rule.premise for name, rules in kb.rules.items() if name not in trained_names for rule in rules]
-    if not others and not guarded:
+    guarded = [name for name, ask in kb.inputs.items() if ask.guard]
+    if not (untrained := [*guarded, *kb.rules.keys() - trained_names]):
         return sample
-    read = (c for premise in [*others, *guarded.values()] for c in conditions(premise))
-    system = System(kb)
+    system, columns = System(kb), {name: column.values for name, column in sample.columns.items()}
     nodes = {c: node for c, node in system.circuit.conditions.items() if c.name not in kb.inputs}
     rows = [*nodes.values(), *(system.circuit.guards[name] for name in guarded)]
-    chunks = ({n: c.values[part] for n, c in sample.columns.items()} for part in system.chunks(len(sample)))
-    table = np.hstack([system.run(chunk).table[rows, 0] for chunk in chunks])
+    table = np.hstack([run.table[rows, 0] for __, run in system.runs(columns, len(sample))])
     return replace(
         sample,
-        held=dict(zip(nodes, table[: len(nodes)], strict=True)),
-        applies=dict(zip(guarded, table[len(nodes) :], strict=True)),
-        kept=frozenset(c.name for c in read if c.values and c.name in kb.sets),
+        fixed=dict(zip(nodes, table[: len(nodes)], strict=True)),
+        guards=dict(zip(guarded, table[len(nodes) :], strict=True)),
+        frozen=frozenset(c.name for c in kb.conditions(untrained) if c.values and c.name in kb.sets),
     )
 
 
-def _notices(kb: KnowledgeBase, start: KnowledgeBase, sample: Sample) -> Iterator[Section]:
+def _notices(kb: KnowledgeBase, start: KnowledgeBase, sample: Sample) -> Iterator[str]:
     if (old := operators(kb)["defuzzifier"]) != operators(start)["defuzzifier"]:
-        yield Section(
-            _(
-                "The {old} defuzzifier has no gradient to train by, so the base now uses the centroid.",
-                old=old,
-            )
+        yield _(
+            "The {old} defuzzifier has no gradient to train by, so the base now uses the centroid.", old=old
         )
     trained_names = {target.variable.name for target in sample.targets}
-    if others := [name for name in kb.rules if name not in trained_names and not isinstance(name, Phrase)]:
-        yield Section(_("The rules for {others} were not trained.", others=listed(others)))
-    if read := [name for name in kb.inputs if name in sample.kept]:
-        yield Section(
-            _(
-                "The sets of {read} stay as they are, since a guard or an untrained rule reads them.",
-                read=listed(read),
-            )
+    if others := listed(
+        name for name in kb.rules if name not in trained_names and not isinstance(name, Phrase)
+    ):
+        yield _("The rules for {others} were not trained.", others=others)
+    if read := listed(name for name in kb.inputs if name in sample.frozen):
+        yield _(
+            "The sets of {read} stay as they are, since a guard or an untrained rule reads them.", read=read
         )
 
 
 def _moved_sets(old: KnowledgeBase, new: KnowledgeBase) -> Iterator[Section]:
     rows = [
-        (
-            localised(subject(before.name, before.label)),
-            *(", ".join(map(numeral, s.parameters)) for s in (before, after)),
-        )
-        for before, after in zip(old.every(FuzzySet), new.every(FuzzySet), strict=True)
-        if before != after
+        [
+            localised(subject(pair[0].name, pair[0].label)),
+            *(", ".join(map(numeral, s.parameters)) for s in pair),
+        ]
+        for pair in zip(old.every(FuzzySet), new.every(FuzzySet), strict=True)
+        if pair[0] != pair[1]
     ]
     if rows:
-        yield Section.table(
-            _("{number} moved", number=counted(len(rows), "set")),
-            (_("set"), _("was"), _("now")),
-            rows,
-            most=MAX_LISTED,
-        )
+        heading = _("{number} moved", number=counted(len(rows), "set"))
+        yield Section.table(heading, (_("set"), _("was"), _("now")), rows, most=MAX_LISTED)

@@ -1,7 +1,6 @@
 """Initial fuzzy sets for a number: spread evenly, by the Kohonen fuzzifier, or by fuzzy c-means."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 from math import prod
 
@@ -17,7 +16,7 @@ from xshell.learning.rounding import rounded
 SHOULDERED = "shouldered"  # bells between two sigmoids, which keep holding beyond the range
 OUTPUT_SETS = 5
 HALF_WIDTH = 1.1774  # of a Gaussian at half its height, in sigmas
-LOPSIDED = 4  # times the stretch of the middle nine tenths of the values, for their whole range
+LONG_TAIL = 4  # times the span of the middle nine tenths of the values, for their whole range
 SAME_SET = 0.3  # standard deviations: clusters nearer than this on an input share its set
 PASSES = 25
 FUZZINESS = 1.5  # the usual 2 lets the centres fall together in many dimensions
@@ -54,9 +53,14 @@ def partition(name: str, values: Floats, count: int, shape: str, fuzzifier: str 
     return _curves(name, shape, centres, (gaps[:-1] + gaps[1:]) / 4, nearest)
 
 
+def partitions(sample: Sample, count: int, shape: str, fuzzifier: str | None) -> list[FuzzySet]:
+    """The sets of all the number inputs."""
+    return [s for name, x in sample.numbers.items() for s in partition(name, x, count, shape, fuzzifier)]
+
+
 def has_long_tail(values: Floats) -> bool:
     """Whether the range is far wider than that of the middle nine tenths of the values."""
-    return bool(np.ptp(values) > LOPSIDED * np.ptp(np.quantile(values, [0.05, 0.95])))
+    return bool(np.ptp(values) > LONG_TAIL * np.ptp(np.quantile(values, [0.05, 0.95])))
 
 
 def _trapezoids(name: str, tops: Floats) -> list[FuzzySet]:
@@ -97,26 +101,23 @@ def with_joined_sets(
 
 
 def _curves(name: str, shape: str, centres: Floats, half_widths: Floats, units: Floats) -> list[FuzzySet]:
+    """Gaussians or bells, which cross one half at `half_widths` from their centres."""
     widths = rounded(half_widths / (HALF_WIDTH if shape == "gaussian" else 1), half_widths, 3).tolist()
-    sets = [
-        FuzzySet(name, label, shape, (width, centre))
-        if shape == "gaussian"
-        else FuzzySet(name, label, "bell", (width, 2.0, centre))
-        for label, width, centre in zip(
-            labels(len(centres)), widths, rounded(centres, units, 3).tolist(), strict=True
-        )
-    ]
-    if shape == SHOULDERED:
-        sets[0], sets[-1] = _shoulder(sets[0], -1), _shoulder(sets[-1], 1)
+    sets = []
+    for label, width, centre in zip(
+        labels(len(centres)), widths, rounded(centres, units, 3).tolist(), strict=True
+    ):
+        if shape == "gaussian":
+            sets.append(FuzzySet(name, label, shape, (width, centre)))
+        elif shape == SHOULDERED and len(sets) in (0, len(centres) - 1):
+            side = 1 if sets else -1  # a sigmoid that crosses one half where the bell's inner edge would
+            numbers = rounded(
+                np.array([2 * side / width, centre - side * width]), np.array([2 / width, width]), 3
+            )
+            sets.append(FuzzySet(name, label, "sigmoid", tuple(numbers.tolist())))
+        else:
+            sets.append(FuzzySet(name, label, "bell", (width, 2.0, centre)))
     return sets
-
-
-def _shoulder(bell: FuzzySet, side: int) -> FuzzySet:
-    """The sigmoid that crosses one half at a bell's inner edge, and tends to 1 on its outer `side`."""
-    width, exponent, centre = bell.parameters
-    slope, crossover = side * exponent / width, centre - side * width
-    parameters = rounded(np.array([slope, crossover]), np.array([abs(slope), width]), 3)
-    return replace(bell, shape="sigmoid", parameters=tuple(parameters.tolist()))
 
 
 def clustered(
@@ -131,7 +132,7 @@ def clustered(
     values = filled(np.array([sample.columns[name].values for name in names]))
     means, scales = values.mean(axis=1), values.std(axis=1)
     points = ((values.T - means) / scales).clip(-3, 3)  # a far outlier would take a cluster for itself
-    centres, spreads = fuzzy_c_means(points, np.full(len(points), 1 / len(points)), min(count, len(points)))
+    centres, spreads = fuzzy_c_means(points, min(count, len(points)))
     sets: list[FuzzySet] = []
     parts: list[list[Condition]] = [[] for _ in centres]
     for name, mean, scale, places, widths in zip(names, means, scales, centres.T, spreads.T, strict=True):
@@ -193,17 +194,17 @@ def grid_size(sample: Sample, count: int) -> int:
     return prod(crisp) * prod(min(count, len(np.unique(values))) or 1 for values in sample.numbers.values())
 
 
-def fuzzy_c_means(points: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
+def fuzzy_c_means(points: Floats, count: int) -> tuple[Floats, Floats]:
     """Fuzzy c-means (Bezdek): the centres and standard deviations, each (count, dimensions).
 
     It starts from equal slices of `points` (cases, dimensions) along their first principal axis.
     """
-    centred = points - weights @ points
+    centred = points - points.mean(axis=0)
     axis = np.linalg.eigh(centred.T @ centred)[1][:, -1]
     ranks = np.argsort(np.argsort(centred @ axis, kind="stable"))
     belonging = (ranks * count // len(points) == np.arange(count)[:, None]).astype(float)
     for _ in range(PASSES):
-        memberships = shares((belonging**FUZZINESS * weights).T).T
+        memberships = shares(belonging.T**FUZZINESS).T
         centres = memberships @ points
         gaps = (points - centres[:, None]) ** 2
         belonging = shares((gaps.sum(axis=2) + 1e-12) ** (-1 / (FUZZINESS - 1)))

@@ -1,64 +1,68 @@
-"""Layers 2 and 3 of a neuro-fuzzy network: from memberships to the strength of each rule, and back."""
+"""Layers 1 to 3 of a neuro-fuzzy network: from the inputs to the strength of each rule, and back."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from math import prod
 
 import numpy as np
 
 from xshell.arrays import Flags, Floats, Indices
 from xshell.cases.columns import Column
 from xshell.cases.privacy import is_too_few
-from xshell.fuzzy.circuit import ALWAYS, JOINS, NEVER, Circuit, join_gradient
+from xshell.fuzzy.circuit import Circuit, compute, join_gradient
+from xshell.fuzzy.membership import membership
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.statements import (
-    Condition,
-    Premise,
-    conditions,
-)
-from xshell.learning.neurofuzzy.sample import Sample, draft, filled, shares
+from xshell.knowledge.statements import Condition, FuzzySet, Premise, conditions
+from xshell.learning.neurofuzzy.sample import Sample, filled, rules_for, shares
 from xshell.learning.neurofuzzy.trainable_sets import Sets
 
+MIN_FIRING = 0.25  # of the strongest premise's strength, for a case to count towards training a rule
 
-class Premises:
-    """The engine's circuit of AND and OR gates, fed with trainable memberships."""
 
-    def __init__(self, kb: KnowledgeBase, premises: Sequence[Premise], sets: Sets) -> None:
-        self.sets = sets
-        circuit = Circuit(kb)
-        guarded = [ask for ask in kb.inputs.values() if ask.guard]
-        read = [c for premise in [*premises, *(ask.guard for ask in guarded)] for c in conditions(premise)]
-        graded = [Condition(fuzzy_set.name, (fuzzy_set.label,)) for fuzzy_set in sets.sets]
-        self.fixed = list(dict.fromkeys(p for c in read for p in _parts(kb, c) if p not in graded))
-        plain = [*graded, *self.fixed]
-        self.holding = circuit.add(plain)
-        self.failing = circuit.add([replace(condition, negated=True) for condition in plain])
-        self.nodes = circuit.conditions
-        for ask in sorted(guarded, key=lambda ask: kb.depths[ask.name]):
-            circuit.guards[ask.name] = circuit.node(ask.guard) if ask.guard else ALWAYS
-        self.outputs = np.array([circuit.node(premise) for premise in premises], dtype=np.int64)
-        self.layers, self.size = circuit.new_layers(), len(circuit.heights)
+class Network:
+    """The rules for a sample's targets, as the engine's circuit of gates fed with trainable memberships."""
+
+    def __init__(self, kb: KnowledgeBase, sample: Sample) -> None:
+        self.kb, self.sample = kb, sample
+        self.rules, self.sets, self._circuit = rules_for(kb, sample), Sets(kb, sample), Circuit(kb)
+        guards = {name: ask.guard for name, ask in kb.inputs.items() if ask.guard}
+        read = [
+            c for premise in [*(r.premise for r in self.rules), *guards.values()] for c in conditions(premise)
+        ]
+        plain = [Condition(fuzzy_set.name, (fuzzy_set.label,)) for fuzzy_set in self.sets.sets]
+        plain = list(dict.fromkeys([*plain, *(part for c in read for part in _parts(kb, c))]))
+        self._untrained = plain[len(self.sets.sets) :]
+        self._holding = self._circuit.add(plain)
+        self._failing = self._circuit.add([replace(condition, negated=True) for condition in plain])
+        for name in sorted(guards, key=lambda name: kb.depths[name]):
+            self._circuit.guards[name] = self._circuit.node(guards[name])
+        self.premises = np.array([self._circuit.node(rule.premise) for rule in self.rules], np.intp)
+        self._layers = self._circuit.new_layers()
 
     def forward(self, parameters: Floats, sample: Sample) -> Floats:
-        """(nodes, cases). Its rows `outputs` are the strengths of the premises."""
-        table = np.empty((self.size, len(sample)))
-        table[NEVER], table[ALWAYS] = 0, 1
-        fixed = [sample.held[c] if c in sample.held else truth(c, sample.columns[c.name]) for c in self.fixed]
-        table[self.holding] = np.vstack([self.sets.memberships(parameters, sample), *fixed])
-        table[self.failing] = 1 - table[self.holding]
-        for condition in sample.held.keys() & self.nodes:  # of an open number, even a negation fails
-            table[self.nodes[condition]] = sample.held[condition]
-        for operator, nodes, parts in self.layers:
-            table[nodes] = JOINS[operator](table[parts])
+        """(nodes, cases) for the sets' parameters. Its rows `premises` are the firing strengths."""
+        table, nodes, fixed = self._circuit.new_table(len(sample)), self._circuit.conditions, sample.fixed
+        untrained = [fixed[c] if c in fixed else truth(c, sample.columns[c.name]) for c in self._untrained]
+        table[self._holding] = np.vstack([self.sets.memberships(parameters, sample), *untrained])
+        table[self._failing] = 1 - table[self._holding]
+        for condition in fixed.keys() & nodes:  # of an open number, even a negation fails
+            table[nodes[condition]] = fixed[condition]
+        compute(self._layers, table)
         return table
+
+    def firing(self, parameters: Floats) -> Floats:
+        """(rules, cases): each premise's strength in the training cases."""
+        return self.forward(parameters, self.sample)[self.premises]
 
     def backward(self, table: Floats, by_strength: Floats) -> Floats:
         """Turn the gradient by each premise's strength into that by each membership, case by case."""
         by_node = np.zeros_like(table)
-        _add_rows(by_node, self.outputs, by_strength)
-        for operator, nodes, parts in reversed(self.layers):
+        _add_rows(by_node, self.premises, by_strength)
+        for operator, nodes, parts in reversed(self._layers):
             by_part = join_gradient(table[parts], operator) * by_node[nodes]
             _add_rows(by_node, parts.ravel(), by_part.reshape(parts.size, -1))
-        return (by_node[self.holding] - by_node[self.failing])[: len(self.sets.sets)]
+        return (by_node[self._holding] - by_node[self._failing])[: len(self.sets.sets)]
 
 
 def _parts(kb: KnowledgeBase, condition: Condition) -> list[Condition]:
@@ -75,17 +79,26 @@ def _add_rows(table: Floats, rows: Indices, values: Floats) -> None:
     table[distinct] += (distinct[:, None] == rows) @ values
 
 
-def truth(condition: Condition, column: Column) -> Floats:
-    """How far a condition that names no fuzzy set holds in each case; on average where it is blank."""
+def truth(condition: Condition, column: Column, sets: Sequence[FuzzySet] = ()) -> Floats:
+    """How far a condition on an input holds in each case; on average where it is blank."""
+    for fuzzy_set in sets:
+        if fuzzy_set.name == condition.name and fuzzy_set.label in condition.values:
+            return filled(np.where(column.known, membership(fuzzy_set, column.values), np.nan))
     return filled((column.holds(condition) + 1) / 2)
 
 
-def normalised_strengths(premises: Sequence[Premise], sets: Sets, sample: Sample) -> Floats:
-    """(premises, cases): each premise's normalised firing strength."""
-    circuit = Premises(draft(sample, {"model": "sugeno"}), premises, sets)
-    return shares(circuit.forward(sets.start, sample)[circuit.outputs])
+def normalised_strengths(premises: Sequence[Premise], sets: Sequence[FuzzySet], sample: Sample) -> Floats:
+    """(premises, cases): the normalised firing strengths of conjunctions, with AND as the product."""
+    degree = cache(lambda condition: truth(condition, sample.columns[condition.name], sets))
+    ones = np.ones(len(sample))
+    return shares(np.array([prod(map(degree, conditions(premise)), start=ones) for premise in premises]))
 
 
-def has_too_few(premises: Sequence[Premise], sets: Sets, sample: Sample) -> Flags:
+def has_too_few(normalised: Floats) -> Flags:
     """Whether each premise's normalised strengths sum to too few cases for privacy."""
-    return is_too_few(normalised_strengths(premises, sets, sample).sum(axis=1).round(2), len(sample))
+    return is_too_few(normalised.sum(axis=1).round(2), normalised.shape[1])
+
+
+def cases_touched(firing: Floats) -> Indices:
+    """Count the cases in which each rule's `firing` (rules, cases) is comparable to the strongest."""
+    return np.asarray((firing > MIN_FIRING * firing.max(axis=0)).sum(axis=1))

@@ -1,27 +1,17 @@
 """Weighted training cases for the fuzzy networks, their validation folds, and a draft base over them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import sqrt
-from typing import NamedTuple, Self
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from xshell.arrays import Floats, Indices
 from xshell.cases.columns import Cases, Column
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.statements import (
-    Condition,
-    FuzzySet,
-    Kind,
-    Remark,
-    Rule,
-    Setting,
-    Statement,
-    Variable,
-    conditions,
-)
+from xshell.knowledge.statements import Condition, FuzzySet, Kind, Remark, Rule, Setting, Statement, Variable
 from xshell.learning.options import Options
 from xshell.learning.targets import weighted_targets
 from xshell.learning.validation import FOLDS, assign_folds, distinct_cases
@@ -30,6 +20,10 @@ from xshell.progress import Run, Trained
 MAX_CASES = 20_000  # that are trained on: a few hundred parameters gain nothing from more
 TRIAL_CASES = 2_000  # that a candidate is trained on in each fold
 MIN_TO_VALIDATE = 20
+PATIENCE = 4  # epochs or tree sizes without improvement
+SUGENO = {"model": "sugeno"}
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +47,11 @@ class EncodedTarget:
         return cls(variable, y, shares(weights * known), scale or 1.0)
 
     @property
+    def options(self) -> Sequence[str | None]:
+        """What each output stands for; None for the only one of a number or a yes/no."""
+        return self.variable.options or [None]
+
+    @property
     def mean(self) -> Floats:
         """(outputs, 1): the prediction where no rule fires."""
         return (self.y @ self.weights)[:, None]
@@ -68,9 +67,9 @@ class Sample:
 
     columns: Mapping[str, Column]
     targets: tuple[EncodedTarget, ...]
-    held: Mapping[Condition, Floats] = field(default_factory=dict)  # conditions on what other rules conclude
-    applies: Mapping[str, Floats] = field(default_factory=dict)  # how far each input's guard holds
-    kept: frozenset[str] = frozenset()  # inputs whose sets must stay, since those rules or guards read them
+    fixed: Mapping[Condition, Floats] = field(default_factory=dict)  # conditions on what other rules conclude
+    guards: Mapping[str, Floats] = field(default_factory=dict)  # how far each input's guard holds
+    frozen: frozenset[str] = frozenset()  # inputs whose sets must stay, since those rules or guards read them
 
     def __len__(self) -> int:
         return len(self.targets[0].weights)
@@ -87,16 +86,9 @@ class Sample:
             replace(target, y=target.y[:, which], weights=shares(target.weights[which] * factors))
             for target in self.targets
         )
-        held = {condition: degrees[which] for condition, degrees in self.held.items()}
-        applies = {name: degrees[which] for name, degrees in self.applies.items()}
-        return replace(self, columns=columns, targets=targets, held=held, applies=applies)
-
-    def scaled_as(self, other: "Sample") -> Self:
-        """With the other's scales, so that errors on the two compare."""
-        targets = (
-            replace(own, scale=target.scale) for own, target in zip(self.targets, other.targets, strict=True)
-        )
-        return replace(self, targets=tuple(targets))
+        fixed = {condition: degrees[which] for condition, degrees in self.fixed.items()}
+        guards = {name: degrees[which] for name, degrees in self.guards.items()}
+        return replace(self, columns=columns, targets=targets, fixed=fixed, guards=guards)
 
     def loss(self, outputs: list[Floats]) -> float:
         return sum(target.loss(output) for target, output in zip(self.targets, outputs, strict=True))
@@ -131,6 +123,24 @@ class Fold(NamedTuple):
     test: Sample
 
 
+class Trial(NamedTuple, Generic[T]):
+    """A candidate's settings, and its held-out loss."""
+
+    settings: T
+    loss: float
+
+
+def while_improving(trials: Iterable[Trial[T]], patience: int = 1, ratio: float = 1) -> Iterator[Trial[T]]:
+    """Yield each trial whose loss is below `ratio` times the best, until `patience` in a row are not."""
+    best, idle = np.inf, 0
+    for trial in trials:
+        if not trial.loss >= ratio * best:
+            best, idle = trial.loss, 0
+            yield trial
+        elif (idle := idle + 1) == patience:
+            return
+
+
 def sample_of(cases: Cases, options: Options, most: int = MAX_CASES) -> Sample:
     """The cases with their sample weights; past `most`, a random draw that favours rare classes."""
     targets = weighted_targets(cases.targets, options.weights)
@@ -147,7 +157,7 @@ def sample_of(cases: Cases, options: Options, most: int = MAX_CASES) -> Sample:
     return sample.subset(drawn, 1 / chances[drawn])
 
 
-def trials(cases: Cases, options: Options, count: int = FOLDS) -> list[Fold]:
+def inner_folds(cases: Cases, options: Options, count: int = FOLDS) -> list[Fold]:
     """Folds in which to compare candidates. A very small table is validated on itself."""
     if distinct_cases(cases) < MIN_TO_VALIDATE:
         return [Fold(*[sample_of(cases, options)] * 2)]
@@ -157,11 +167,14 @@ def trials(cases: Cases, options: Options, count: int = FOLDS) -> list[Fold]:
         train, test = (
             sample_of(cases.subset(p), options, TRIAL_CASES) for p in (folds != fold, folds == fold)
         )
-        found.append(Fold(train, test.scaled_as(train)))
+        targets = (replace(own, scale=t.scale) for own, t in zip(test.targets, train.targets, strict=True))
+        found.append(Fold(train, replace(test, targets=tuple(targets))))
     return found
 
 
-def draft(sample: Sample, settings: dict[str, str], *sections: Iterable[Statement]) -> KnowledgeBase:
+def draft(
+    sample: Sample, *sections: Iterable[Statement], settings: Mapping[str, str] = SUGENO
+) -> KnowledgeBase:
     """A base of the sample's inputs and targets, followed by these sections."""
     statements: list[Statement] = [Setting(key, value) for key, value in settings.items()]
     statements += [column.variable for column in sample.columns.values()]
@@ -179,5 +192,5 @@ def rules_for(kb: KnowledgeBase, sample: Sample) -> list[Rule]:
 
 def without_unread_sets(kb: KnowledgeBase) -> KnowledgeBase:
     """Remove the sets of each input that no premise reads."""
-    read = {c.name for rule in kb.every(Rule) for c in conditions(rule.premise)}.union(kb.conclusions)
+    read = {condition.name for condition in kb.conditions()}.union(kb.conclusions)
     return KnowledgeBase(tuple(s for s in kb.statements if not isinstance(s, FuzzySet) or s.name in read))

@@ -1,13 +1,13 @@
 """Fuzzy sets as trainable parameters, with limits that keep their order, meaning and coverage."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from xshell.arrays import Floats
+from xshell.arrays import Floats, Indices
 from xshell.fuzzy.membership import GRADIENTS, SHAPES, centre, parameters
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.fuzzy_checks import CORNERS, GRID_POINTS
@@ -67,15 +67,8 @@ def _anchor(fuzzy_set: FuzzySet, low: float, high: float) -> float:
     return centre(fuzzy_set, low, high)
 
 
-def limits(sets: Sequence[FuzzySet], low: float, high: float) -> list[list[Limit]]:
-    """The limits of each parameter of each of a variable's sets."""
-    return [
-        [_limit(fuzzy_set, place, shift, sets) for place in range(len(fuzzy_set.parameters))]
-        for fuzzy_set, shift in zip(sets, shifts(sets, low, high), strict=True)
-    ]
-
-
-def _limit(fuzzy_set: FuzzySet, place: int, shift: Limit, sets: Sequence[FuzzySet]) -> Limit:
+def _limit(fuzzy_set: FuzzySet, place: int, shift: Limit, feet: Floats) -> Limit:
+    """The limits of one parameter. `feet` (2, sets) holds the ends of all the variable's sets."""
     roles, numbers = ROLES[fuzzy_set.shape], fuzzy_set.parameters
     role, value = roles[place], numbers[place]
     if role in "WS":
@@ -83,9 +76,8 @@ def _limit(fuzzy_set: FuzzySet, place: int, shift: Limit, sets: Sequence[FuzzySe
         return Limit(low, high, shift.unit if role == "W" else abs(value) or 1)
     if role == "E":
         return Limit(min(value, EXPONENTS[0]), max(value, EXPONENTS[1]), 4)
-    if {"L", "R"} & {other for other, number in zip(roles, numbers, strict=True) if number == value} and (
-        numbers.count(value) > 1
-    ):
+    level = {other for other, number in zip(roles, numbers, strict=True) if number == value}
+    if numbers.count(value) > 1 and level & {"L", "R"}:
         return Limit(value, value, shift.unit)  # a vertical edge is deliberate, and has no gradient
     if fuzzy_set.shape == "sigmoid":  # it has no peak to keep in range, so it may move either way
         room = ROOM * shift.unit
@@ -93,11 +85,8 @@ def _limit(fuzzy_set: FuzzySet, place: int, shift: Limit, sets: Sequence[FuzzySe
     if role == "P":
         return Limit(value + shift.low, value + shift.high, shift.unit)
     # A foot may draw in only as far as a neighbour still covers the ground that it gives up.
-    feet = [_feet(other) for other in sets if other is not fuzzy_set]
-    overlaps = [
-        right - value if role == "L" else value - left for left, right in feet if left < value < right
-    ]
-    inward = ROOM * min(max(overlaps, default=0), 2 * shift.unit)
+    left, right = feet[:, (feet[0] < value) & (value < feet[1])]
+    inward = ROOM * min((right - value if role == "L" else value - left).max(initial=0), 2 * shift.unit)
     before, after = (shift.unit, inward) if role == "L" else (inward, shift.unit)
     return Limit(value - before, value + after, shift.unit)
 
@@ -112,57 +101,51 @@ class Sets:
 
     def __init__(self, kb: KnowledgeBase, sample: Sample) -> None:
         self.sets: list[FuzzySet] = []
-        self.places: dict[str, list[int]] = {}
-        bounds: list[Limit] = []
-        for name in [name for name in kb.sets if name in sample.columns]:
-            for fuzzy_set, own in zip(
-                kb.sets[name], limits(kb.sets[name], *kb.inputs[name].limits), strict=True
-            ):
-                self.places.setdefault(name, []).append(len(self.sets))
-                self.sets.append(fuzzy_set)
-                bounds += own
+        limits: list[Limit] = []
+        for name, sets in ((name, sets) for name, sets in kb.sets.items() if name in sample.columns):
+            self.sets += sets
+            feet = np.transpose([*map(_feet, sets)])
+            for fuzzy_set, shift in zip(sets, shifts(sets, *kb.inputs[name].limits), strict=True):
+                limits += (_limit(fuzzy_set, p, shift, feet) for p in range(len(fuzzy_set.parameters)))
         self.start = np.concatenate([[], *map(parameters, self.sets)])
         sizes = [len(fuzzy_set.parameters) for fuzzy_set in self.sets]
-        self.spans = [np.arange(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
-        self.owners = np.repeat(np.arange(len(sizes)), sizes)
-        self.low, self.high, self.units = np.array(bounds).reshape(-1, 3).T
-        is_kept = np.array([fuzzy_set.name in sample.kept for fuzzy_set in self.sets], bool)[self.owners]
-        self.low[is_kept] = self.high[is_kept] = self.start[is_kept]
-        self.by_shape: dict[str, list[int]] = {}
-        for place, fuzzy_set in enumerate(self.sets):
-            self.by_shape.setdefault(fuzzy_set.shape, []).append(place)
-
-    def _arguments(self, places: list[int], numbers: Floats, sample: Sample) -> list[Floats]:
-        values = np.array([sample.columns[self.sets[place].name].values for place in places])
-        return [values, *numbers[np.array([self.spans[place] for place in places]).T, None]]
+        self.owners = np.repeat(np.arange(len(sizes)), sizes)  # each parameter's set
+        self.low, self.high, self.units = np.array(limits).reshape(-1, 3).T
+        is_frozen = np.array([fuzzy_set.name in sample.frozen for fuzzy_set in self.sets], bool)[self.owners]
+        self.low[is_frozen] = self.high[is_frozen] = self.start[is_frozen]
+        shapes = np.array([fuzzy_set.shape for fuzzy_set in self.sets])[self.owners]
+        # For each shape, its sets' places in the vector: (parameters, sets).
+        self._places = {s: np.flatnonzero(shapes == s).reshape(-1, len(ROLES[s])).T for s in set(shapes)}
 
     @np.errstate(all="ignore")
+    def _apply(
+        self, function: Callable[..., Any], places: Indices, numbers: Floats, sample: Sample
+    ) -> Floats:
+        """A shape or its gradient over the cases. A blank gets the average of the known values."""
+        values = np.array([sample.columns[self.sets[owner].name].values for owner in self.owners[places[0]]])
+        return filled(np.where(np.isnan(values), np.nan, function(values, *numbers[places, None])))
+
     def memberships(self, numbers: Floats, sample: Sample) -> Floats:
-        """(sets, cases). A blank belongs to each set as far as the known values do on average."""
+        """(sets, cases)."""
         found = np.empty((len(self.sets), len(sample)))
-        for shape, places in self.by_shape.items():
-            arguments = self._arguments(places, numbers, sample)
-            found[places] = np.where(np.isnan(arguments[0]), np.nan, SHAPES[shape](*arguments))
-        return filled(found)
+        for shape, places in self._places.items():
+            found[self.owners[places[0]]] = self._apply(SHAPES[shape], places, numbers, sample)
+        return found
 
-    @np.errstate(all="ignore")
     def derivatives(self, numbers: Floats, sample: Sample) -> Floats:
         """(parameters, cases): the derivative of its set's membership by each parameter."""
         found = np.empty((len(numbers), len(sample)))
-        for shape, places in self.by_shape.items():
-            arguments = self._arguments(places, numbers, sample)
-            rows = np.array([self.spans[place] for place in places]).T
-            found[rows] = np.where(np.isnan(arguments[0]), np.nan, GRADIENTS[shape](*arguments))
-        return filled(found)
+        for shape, places in self._places.items():
+            found[places] = self._apply(GRADIENTS[shape], places, numbers, sample)
+        return found
 
     def bounded(self, numbers: Floats) -> Floats:
         """Clip parameters to their limits and keep corners in order. A foot yields outwards: no gap opens."""
         numbers = numbers.clip(self.low, self.high)
-        for shape in CORNERS.keys() & self.by_shape.keys():
-            corners = np.array([self.spans[place] for place in self.by_shape[shape]]).T
-            for roles, (left, right) in zip(pairwise(ROLES[shape]), pairwise(corners), strict=True):
+        for shape in CORNERS.keys() & self._places:
+            for role, (left, right) in zip(ROLES[shape], pairwise(self._places[shape]), strict=False):
                 least = STEEPEST * (self.start[right] - self.start[left])
-                if roles[0] == "L":
+                if role == "L":
                     numbers[left] = np.minimum(numbers[left], numbers[right] - least)
                 else:
                     numbers[right] = np.maximum(numbers[right], numbers[left] + least)
@@ -174,8 +157,7 @@ class Sets:
 
     def written(self, numbers: Floats) -> list[FuzzySet]:
         return [
-            replace(s, parameters=tuple(numbers[at].tolist()))
-            for s, at in zip(self.sets, self.spans, strict=True)
+            replace(s, parameters=tuple(numbers[self.owners == p].tolist())) for p, s in enumerate(self.sets)
         ]
 
 
