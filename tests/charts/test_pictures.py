@@ -56,6 +56,13 @@ def test_a_network_too_large_keeps_its_answers_and_says_that_it_is_cut(scene):
     assert b"37 of 301 nodes" in picture(data.chart("network", large), "svg").content
 
 
+def test_a_long_consultation_counts_the_answers_that_are_not_shown(scene):
+    names = [f"q{place}" for place in range(130)]
+    asks, weights = "".join(f"ask {n}\n" for n in names), "".join(f"  1 {n}\n" for n in names)
+    long = scene(f"{asks}conclude c\nneuron c\n{weights}", dict.fromkeys(names[:66], True))
+    assert b"TRUE after 66 answers" in picture(data.chart("known", long), "svg").content
+
+
 def test_the_users_matplotlib_settings_are_neither_used_nor_changed(scene):
     chart = data.chart("weights", scene("flying-objects"))
     plain = picture(chart, "svg").content

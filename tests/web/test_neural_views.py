@@ -50,7 +50,7 @@ def test_bars_and_rules_follow_the_inputs_and_a_weight(visit):
     assert list(map(float, settled(page, "#gauges b"))) == pytest.approx(sums)
     assert settled(page, "#rules .rule") == list(map(write_statement, xshell.rules(kb, "bird").every(Rule)))
     assert settled(page, "#proofs .rule") == list(map(consultation.because, consultation.findings))
-    assert settled(page, "[data-figure^=answered]") == ["feathers", "bird"]
+    assert settled(page, "[data-figure=holds]") == ["feathers", "bird"]
     page.click("[data-act=reset]")
     assert settled(page, "#w-2") == ["+2.2"]
 

@@ -34,7 +34,7 @@ class Node:
     detail: str = ""  # its answer or value
     bias: float = 0
     nearness: float = 0  # among nodes of one level, higher is nearer to holding
-    is_formula: bool = False  # which its label gives
+    is_formula: bool = False  # whether its label holds a `let` formula
 
 
 class Link(NamedTuple):
@@ -103,6 +103,7 @@ class Track(NamedTuple):
     known: Floats  # NaN once an option is beaten
     unknown: Floats
     verdicts: list[str]  # empty while it is open
+    counts: Sequence[int]  # of the answers given by each step
 
 
 class Series(NamedTuple):

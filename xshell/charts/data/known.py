@@ -34,10 +34,11 @@ def select(scene: Scene) -> list[str]:
 def chart(scene: Scene) -> Chart:
     goals, given, engine = select(scene), [*scene.answers.items()], engine_for(scene.kb)
     total, skipped = len(given), max(len(given) - MAX_ANSWERS, 0)
-    history = [engine.assess(dict(given[:n]), goals).findings for n in [0, *range(skipped + 1, total + 1)]]
+    counts = [0, *range(skipped + 1, total + 1)]
+    history = [engine.assess(dict(given[:count]), goals).findings for count in counts]
     steps, last = [_("start"), *(f"{name}: {answer_word(a)}" for name, a in given[skipped:])], history[-1]
     tracks = [
-        _track([findings[goal] for findings in history], option, steps)
+        _track([findings[goal] for findings in history], option, steps, counts)
         for goal in sorted(goals, key=lambda goal: _rank(last[goal]))
         for option in scene.options(goal) or [_leader(last[goal]).option]
     ]
@@ -64,11 +65,11 @@ def _rank(finding: Finding) -> tuple[bool, bool, float]:
     return not finding.is_positive, finding.value is False, -known / (unknown or 1e-9)
 
 
-def _track(findings: list[Finding], option: str | None, steps: list[str]) -> Track:
+def _track(findings: list[Finding], option: str | None, steps: list[str], counts: list[int]) -> Track:
     sums = [next((b[1:] for b in f.balances if b.option == option), (np.nan, np.nan)) for f in findings]
     known, unknown = np.array(sums).T
     verdicts = [_verdict(finding, option) for finding in findings]
-    return Track(value_text(findings[0].name, option), steps, known, unknown, verdicts)
+    return Track(value_text(findings[0].name, option), steps, known, unknown, verdicts, counts)
 
 
 def _verdict(finding: Finding, option: str | None) -> str:

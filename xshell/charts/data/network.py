@@ -276,8 +276,9 @@ def _totals(ask: Ask, weights: dict[Condition, float], value: float | None) -> F
         for condition, weight in weights.items():
             gains |= {option: gains[option] + 2 * weight for option in condition.values}
         every = [*gains.values(), 0][: len(ask.options)]  # 0 is for the options that no weight names
+        total = sum(weights.values())
         reached = every if value is None else [gains[ask.options[int(value)]]]
-        return np.round(np.array(reached) - sum(weights.values()), 12)
+        return np.array([round(gain - total, 12) for gain in reached])
     cuts = np.array([float(condition.threshold) for condition in weights if condition.comparison])
     around = np.r_[ask.limits, cuts, np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf)]
     points = np.unique(around if value is None else value)

@@ -85,7 +85,7 @@ def track(part: SubFigure, panel: Track, count: int) -> tuple[float, float]:
         title = ngettext(
             "{name}: {verdict} after {count} answer",
             "{name}: {verdict} after {count} answers",
-            step,
+            panel.counts[step],
             name=title,
             verdict=panel.verdicts[step],
         )
@@ -94,12 +94,12 @@ def track(part: SubFigure, panel: Track, count: int) -> tuple[float, float]:
     axes.margins(x=0.4 / max(len(x) - 1, 1), y=0.14)
     labels, every = [short(step, 28) for step in panel.steps], len(x) // 36 + 1
     widest = max(text_width(half) for label in labels for half in label.split(": ", 1))
-    if is_level := widest + 10 < 72 * (width - 1) / len(x):
+    if is_horizontal := widest + 10 < 72 * (width - 1) / len(x):
         axes.set_xticks(x, [label.replace(": ", "\n", 1) for label in labels])
     else:
         axes.set_xticks(x[::every], labels[::every], **style.SLANTED)
     part.legend([line, funnel], [_("KNOWN"), f"± {_('UNKNOWN')}"], loc="outside lower center", ncols=2)
-    return width, 6 if is_level else 7
+    return width, 6 if is_horizontal else 7
 
 
 def _figures(axes: Axes, panel: Track) -> None:

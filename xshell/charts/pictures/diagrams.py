@@ -18,6 +18,7 @@ MAX_TREE_WIDTH = 1300  # points, in columns
 LINE = 21  # the height of a line of the legend
 # The legend's entries, in order. Lit boxes differ in their outlines as well as in their colours.
 PENS = {
+    N_("holds"): Pen(INK, 2, GOLD),
     N_("answered, or holds"): Pen(INK, 2, GOLD),
     N_("holds in part"): Pen(INK, 1.5, style.tinted(GOLD, 0.5)),
     N_("does not hold"): Pen("#9A9A9A", 1, style.PALE),
@@ -95,6 +96,8 @@ class Diagram:
         weights = sorted((link for link in graph.links if link.is_weight), key=lambda link: link.size)
         self.heaviest = {plan.boxes[link.target].left: link.size for link in weights}  # of each column
         self.is_dense = len(weights) > MAX_FIGURES
+        values = {node.detail for node in graph.nodes if node.role == "input" and node.level == 1}
+        self.lit_key = "answered, or holds" if values - {_("yes")} else "holds"
         self.keys: set[str] = set()  # of the pens that are used
         for link in sorted(plan.curves, key=self._is_live):
             self._link(link)
@@ -130,7 +133,7 @@ class Diagram:
     def _box_key(self, level: Level) -> str:
         if level is None:
             return "not known" if self.graph.is_lit else ""
-        return "answered, or holds" if level >= 1 else "holds in part" if level > 0 else "does not hold"
+        return self.lit_key if level >= 1 else "holds in part" if level > 0 else "does not hold"
 
     def _link_pen(self, link: Link) -> Pen:
         is_plain_weight = link.kind == "weight" and not self.graph.is_merged
@@ -159,7 +162,8 @@ class Diagram:
             width = 0.8 + 6 * share
             if self.is_dense:  # the weak fade, so that the strong can be followed
                 opacity *= 0.7 + 0.3 * share if is_lit else 0.3 + 0.7 * share
-        self.sketch.add(self.plan.curves[link], self._link_pen(link)._replace(width=width, opacity=opacity))
+        points = np.delete(self.plan.curves[link], np.s_[2:-2:2], axis=0)  # half are enough to look smooth
+        self.sketch.add(points, self._link_pen(link)._replace(width=width, opacity=opacity))
 
     def _is_live(self, link: Link) -> bool:
         if not self.graph.is_lit:

@@ -29,7 +29,7 @@ ROW = BOX + 5
 CAPTION = 17  # under a box
 INDENT = 30
 HEADING = 60  # above the columns, for the names of layers
-WAY = np.linspace(0, 1, 25)
+WAY = np.linspace(0, 1, 41)
 EASED = WAY * WAY * (3 - 2 * WAY)
 
 

@@ -64,28 +64,28 @@ def _table(
             axes.text(column + 0.5, row + 0.5, text, size=size - 1, color=colour, **CENTRED)
     heading = max(text_width(column, size) for column in columns) / 72
     cell = max(text_width(text, size) for row in texts for text in [*row, "000"]) / 72 + 0.15
-    is_level = (heading + 0.2) * len(columns) < room
-    cell = max(cell, heading + 0.2, 1.1) if is_level else cell
-    axes.set_xticks(np.arange(len(columns)) + 0.5, columns, size=size, **({} if is_level else SLANTED))
+    is_upright = (heading + 0.2) * len(columns) < room
+    cell = max(cell, heading + 0.2, 1.1) if is_upright else cell
+    axes.set_xticks(np.arange(len(columns)) + 0.5, columns, size=size, **({} if is_upright else SLANTED))
     axes.set_yticks(np.arange(len(rows)) + 0.5, rows, size=size)
     axes.set(xlim=(0, len(columns)), ylim=(len(rows), 0))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     width = max(text_width(row, size) for row in rows) / 72 + cell * len(columns) + 0.5
     height = len(rows) * min(max(5 / len(rows), size / 50), 0.8)
-    return width, height + 0.5 + (0 if is_level else 0.65 * heading)
+    return width, height + 0.5 + (0 if is_upright else 0.65 * heading)
 
 
 def surface(part: SubFigure, panel: Surface) -> tuple[float, float]:
-    """A map; and beside it, for a number over two numbers, the same in relief."""
-    has_relief = not (panel.classes or panel.x.labels or panel.y.labels) and not np.isnan(panel.values).all()
-    if has_relief:
-        _relief(part, panel)
-    axes = part.add_subplot(1, 1 + has_relief, 1 + has_relief)
+    """A map; and beside it, for a number over two numbers, the same in 3D."""
+    has_3d = not (panel.classes or panel.x.labels or panel.y.labels) and not np.isnan(panel.values).all()
+    if has_3d:
+        _draw_3d(part, panel)
+    axes = part.add_subplot(1, 1 + has_3d, 1 + has_3d)
     if panel.classes:
         _regions(axes, panel)
     else:
-        _heights(part, axes, panel)
+        _heat_map(part, axes, panel)
     keys = _dots(axes, panel)
     if np.isnan(panel.values).any():
         axes.patch.set(edgecolor=GREY, hatch="//")
@@ -94,7 +94,7 @@ def surface(part: SubFigure, panel: Surface) -> tuple[float, float]:
         part.legend(*zip(*keys, strict=True), loc="outside lower center", ncols=4, handletextpad=0.3)
     _label_axes(axes, panel.x, panel.y)
     axes.tick_params(pad=8)
-    return (15, 6.4) if has_relief else (11, 7)
+    return (15, 6.4) if has_3d else (11, 7)
 
 
 def _dots(axes: Axes, panel: Surface) -> list[tuple[Artist, str]]:
@@ -128,7 +128,7 @@ def _label_axes(axes: Axes, x: Axis, y: Axis) -> None:
             label.set(**SLANTED)
 
 
-def _relief(part: SubFigure, panel: Surface) -> None:
+def _draw_3d(part: SubFigure, panel: Surface) -> None:
     axes = part.add_subplot(1, 2, 1, projection="3d")
     x, y = np.meshgrid(panel.x.points, panel.y.points)
     low, high = np.nanmin(panel.values), np.nanmax(panel.values)
@@ -145,7 +145,7 @@ def _relief(part: SubFigure, panel: Surface) -> None:
     axes.set_box_aspect(None, zoom=0.9)
 
 
-def _heights(part: SubFigure, axes: Axes, panel: Surface) -> None:
+def _heat_map(part: SubFigure, axes: Axes, panel: Surface) -> None:
     x, y, values = panel.x.points, panel.y.points, panel.values
     mesh = axes.pcolormesh(x, y, values, cmap="viridis", rasterized=True)
     part.colorbar(mesh, ax=axes, label=short(panel.name, 40))

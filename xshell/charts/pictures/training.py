@@ -58,7 +58,7 @@ def _curves(sketch: Sketch, panel: Curves, frame: Frame) -> Frame:
     frame, left, top = frame._replace(across=(x[0], x[-1]), up=up), frame.left, frame.top
     sketch.write((left, top - (42 if is_degree else 22)), panel.title, 22, is_bold=True, room=frame.width)
     _x_axis(sketch, frame, panel.x_label, 4 if is_degree else 6)
-    for tick in ticks(*up, 2 if is_degree else 4 if is_log else 7):
+    for tick in ticks(up[0], up[1], 2 if is_degree else 4 if is_log else 7):
         sketch.line(points := frame.at(frame.across, tick), PALE, 1.5)
         sketch.write((left - 8, points[0, 1]), figure(10**tick if is_log else tick, 2), 18, FAINT, "end")
     for series, y in zip(panel.series, panel.heights, strict=True):

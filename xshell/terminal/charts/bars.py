@@ -18,7 +18,7 @@ HEIGHTS = "·▁▂▃▄▅▆▇█"
 def track(panel: Track, width: int) -> Iterator[Result | Styled]:
     scale = float(np.nan_to_num([np.abs(panel.known), panel.unknown]).max()) or 1
     rows = []
-    for step, known, unknown, verdict in zip(*panel[1:], strict=True):
+    for step, known, unknown, verdict in zip(*panel[1:5], strict=True):
         pairs = () if np.isnan(known) else ((_("KNOWN"), known), (_("UNKNOWN"), unknown))
         rows.append((step, tuple(Gauge(label, tenths(n), n / scale) for label, n in pairs), verdict))
     yield Text(panel.title)
