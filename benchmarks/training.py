@@ -1,9 +1,9 @@
 """`train` on its defaults: an expert's rules refined, verdicts recovered from zero, and XOR.
 
-    python benchmarks/training.py FOLDER [FIELD=VALUE]...
+    python benchmarks/training.py FOLDER [MODULE.CONSTANT=VALUE]...
 
 FOLDER holds promoters.kb, promoters.csv, mushroom.kb and mushroom.csv. Every figure comes from consulting
-the text that would be saved. FIELD=VALUE varies the trainer's `Tuning`, as in `steps=200`.
+the text that would be saved. A constant of `learning/kbann` can be varied, as in `backpropagation.STEPS=200`.
 """
 
 import ast
@@ -14,6 +14,7 @@ import resource
 import sys
 import time
 import warnings
+from importlib import import_module
 from pathlib import Path
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
@@ -26,7 +27,6 @@ from xshell.cases.guessing import guess_cases
 from xshell.cases.matching import read_cases
 from xshell.knowledge.statements import Rule
 from xshell.learning.kbann.random_network import new_network
-from xshell.learning.kbann.tuning import TUNING
 
 
 def trained(kb, cases, **options):
@@ -129,10 +129,14 @@ def many_rules(count=200, wrong=10):
 
 
 if __name__ == "__main__":
-    varied = dict(word.partition("=")[::2] for word in sys.argv[2:])
-    if len(sys.argv) < 2 or not set(varied) <= set(vars(TUNING)):
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
-    vars(TUNING).update({field: ast.literal_eval(value) for field, value in varied.items()})
+    for word in sys.argv[2:]:
+        name, constant, value = re.split("[.=]", word, maxsplit=2)
+        module = import_module(f"xshell.learning.kbann.{name}")
+        if not hasattr(module, constant):
+            sys.exit(__doc__)
+        setattr(module, constant, ast.literal_eval(value))
     promoters(Path(sys.argv[1]))
     flying_objects()
     xor()

@@ -31,8 +31,9 @@ from xshell.knowledge.statements import (
     Score,
     Statement,
     Variable,
+    rows_of,
 )
-from xshell.knowledge.writing import rows_of, write_statement
+from xshell.knowledge.writing import write_statement
 from xshell.learning.required import locked, locked_sets, required_rules
 
 CHOICES = "# learned with: "  # before the options that `--like` repeats
@@ -165,9 +166,7 @@ class Additions:
 
 def _defined(statement: Statement) -> set[str]:
     match statement:
-        case Rule(_, consequents):
-            return {consequent.name for consequent in consequents}
-        case RuleChain(is_required=False):
+        case Rule() | RuleChain(is_required=False):
             return set(concluded(statement))
         case Neuron(name) | Score(name) | Let(name) | Note("otherwise" | "incomplete", name):
             return {name}
@@ -181,10 +180,8 @@ def with_comments(old: KnowledgeBase, statements: Sequence[Statement]) -> Iterat
     comments: dict[Hashable, tuple[list[str], str]] = {}  # above a statement, and beside it
     for statement in old.statements:
         for row in () if id(statement) in kept else rows_of(statement):
-            waiting += [
-                *row.above,
-                row.comment and f"{row.comment}  (was at: {write_statement(row).strip()})",
-            ]
+            beside = row.comment and f"{row.comment}  (was at: {write_statement(row).strip()})"
+            waiting += [*row.above, beside]
         if (key := identity(statement) or statement) in successors:
             comments[key], waiting = (waiting, statement.comment), []
         else:
@@ -228,19 +225,19 @@ class Wording:
         if fold(variable.name) in self.locked and old.kind is variable.kind:  # a required rule may read any
             options += [option for option in old.options if fold(option) not in map(fold, variable.options)]
         new = replace(variable, text=old.text or variable.text, options=tuple(options))
-        if new.range and old.range:
-            new = replace(new, unit=old.unit or new.unit, is_whole=old.is_whole and isinstance(new, Ask))
-        if isinstance(new, Ask) and new.range and old.range:
-            return replace(new, range=(min(new.range[0], old.range[0]), max(new.range[1], old.range[1])))
-        return new
+        if not (new.range and old.range):
+            return new
+        if isinstance(new, Ask):
+            ends = *new.range, *old.range
+            new = replace(new, range=(min(ends), max(ends)), is_whole=old.is_whole)
+        return replace(new, unit=old.unit or new.unit)
 
     def stale_notes(self, variable: Variable) -> list[Note]:
         """The notes on a value that the variable no longer has, an input's advice or a conclusion's cost."""
         values = {"", *map(fold, () if variable.kind is Kind.NUMBER else variable.options or ("no", "yes"))}
         keyword = "advice" if isinstance(variable, Ask) else "cost"
-        return [
-            n for n in self.notes(variable.name) if n.keyword == keyword or fold(n.value or "") not in values
-        ]
+        notes = self.notes(variable.name)
+        return [note for note in notes if note.keyword == keyword or fold(note.value or "") not in values]
 
     def declaration(self, variable: Variable, is_column: bool) -> list[Statement]:
         """A declaration and its notes. In a learned file, a column's stale notes become comments."""

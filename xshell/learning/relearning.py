@@ -14,7 +14,7 @@ from xshell.cases.table import Source, Table, read_table
 from xshell.errors import XshellError
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.spelling import fold
-from xshell.knowledge.statements import Conclude, Kind, Note, Remark
+from xshell.knowledge.statements import Conclude, Kind, Remark
 from xshell.knowledge.writing import subject, write_statement
 from xshell.learning.like import CHOICES, Additions, Wording, recorded
 from xshell.learning.options import Options
@@ -129,18 +129,17 @@ def _as_declared(
 
 def _cautions(cases: Cases, wording: Wording, additions: Additions) -> Iterator[str]:
     old, variables = wording.old, [c.variable for c in (*cases.inputs, *cases.targets)]
-    gone = [
-        subject(variable.name, option)
-        for variable in variables
-        for option in wording.variables.get(fold(variable.name), variable).options
-        if fold(option) not in map(fold, wording.worded(variable).options)
-    ]
+    gone = []
+    for variable in variables:
+        offered = set(map(fold, wording.worded(variable).options))
+        before = wording.variables.get(fold(variable.name), variable).options
+        gone += [subject(variable.name, option) for option in before if fold(option) not in offered]
     if gone:
         yield f"No longer offered, as no case has them: {listed(gone)}."
     if stale := [f"`{write_statement(note)}`" for v in variables for note in wording.stale_notes(v)]:
         fate = "kept as comments" if old.learned else "left out"
         yield f"These no longer fit, and are {fate}: {listed(stale)}."
-    intact = {note.name for note in old.every(Note) if note.keyword == "held-out" and old.fits(note)}
+    intact = {note.name for note in old.notes("held-out") if old.fits(note)}
     if changed := sorted(additions.targets - intact):
         lost = "learned rules" if additions.checksums else "weights and rules"
         yield f"The older {lost} for {listed(changed)} are replaced, with any changes made to them by hand."

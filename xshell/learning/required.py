@@ -30,6 +30,7 @@ from xshell.knowledge.statements import (
     all_of,
     conditions,
     names_read,
+    premises_of,
 )
 from xshell.knowledge.writing import write_statement
 from xshell.learning.rounding import numbered_name
@@ -43,7 +44,7 @@ def required_rules(kb: KnowledgeBase) -> list[RuleChain]:
 def locked(kb: KnowledgeBase, chain: RuleChain | None = None) -> set[str]:
     """The names on which the premises of one required rule rest, or of them all."""
     chains = [chain] if chain else required_rules(kb)
-    return kb.upstream(name for own in chains for rule in own.branches for name in names_read(rule.premise))
+    return kb.upstream(name for own in chains for premise in premises_of(own) for name in names_read(premise))
 
 
 def locked_sets(kb: KnowledgeBase) -> list[FuzzySet]:
@@ -76,7 +77,7 @@ def check_unchanged(old: KnowledgeBase, new: KnowledgeBase) -> None:
     """Raise XshellError unless every required rule is as it was, and so is all that its premise rests on."""
     kept = required_rules(new)
     for chain in required_rules(old):
-        read = {name for rule in chain.branches for name in names_read(rule.premise)}
+        read = (name for premise in premises_of(chain) for name in names_read(premise))
         if chain not in kept or any(old.fingerprint(name) != new.fingerprint(name) for name in read):
             raise XshellError(f"Nothing was changed, as learning would have altered {quoted_rule(chain)}.")
 
@@ -157,10 +158,9 @@ class Firings:
             return [verdict(findings[requirement.flag].value) for requirement in requirements]
 
         rows = [firing(*(column[case] for column in columns.values())) for case in range(len(cases))]
+        targets = {fold(target.name): target.variable for target in cases.targets}
         for requirement, fired in zip(requirements, np.array(rows, float).T, strict=True):
-            for target in (
-                t.variable for t in cases.targets if fold(t.name) == fold(requirement.consequent.name)
-            ):
+            if target := targets.get(fold(requirement.consequent.name)):
                 allowed = [encode(target, value) for value in requirement.allowed(target)]
                 self.by_target[target.name].append(Firing(requirement.chain, fired, allowed))
 

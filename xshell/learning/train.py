@@ -13,7 +13,6 @@ from xshell.findings import Section
 from xshell.i18n import N_, _
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.editing import swapped, without_stale_figures
-from xshell.knowledge.statements import Note
 from xshell.learning.learned_file import held_out_notes
 from xshell.learning.models import Refinement
 from xshell.learning.options import Options, check
@@ -133,6 +132,6 @@ def _with_notes(
 ) -> KnowledgeBase:
     """With fresh held-out notes for the targets, and none for the conclusions that rest on them."""
     targets = {target.name for target in cases.targets}
-    stale = [n for n in new.every(Note) if n.keyword == "held-out" and targets & new.upstream([n.name])]
+    stale = [note for note in new.notes("held-out") if targets & new.upstream([note.name])]
     fresh = new.stamped(held_out_notes(cases, held_out.columns)) if held_out else []
     return without_stale_figures(old, swapped(new, stale, fresh))

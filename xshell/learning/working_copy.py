@@ -3,9 +3,11 @@
 Neurons, scores and plain rules can be trained. Any other statement comes back as it was.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import TypeGuard, cast
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from xshell.cases.columns import Cases, Column, encode
 from xshell.cases.selections import raised, with_members
 from xshell.errors import XshellError
 from xshell.findings import Section
-from xshell.knowledge.answers import Bound
+from xshell.knowledge.answers import Answer, Bound
 from xshell.knowledge.base import ANY_NUMBER, KnowledgeBase, concluded
 from xshell.knowledge.formulas import names_in
 from xshell.knowledge.lowering import member
@@ -40,6 +42,7 @@ from xshell.knowledge.statements import (
     is_core,
     names_read,
     negation,
+    with_rows,
 )
 from xshell.knowledge.writing import write_premise
 from xshell.learning.required import Firings, locked, quoted_rule, required_rules
@@ -73,8 +76,10 @@ def frozen_names(kb: KnowledgeBase, targets: set[str]) -> dict[str, str]:
 
 
 class WorkingCopy:
-    """`kb` and `cases` are what a trainer works on. The targets' required rules are left out of `kb`, and
-    the cases that they decide have blanks."""
+    """`kb` and `cases` are what a trainer works on.
+
+    The targets' required rules are left out of `kb`, and the cases that they decide have blanks.
+    """
 
     def __init__(self, written: KnowledgeBase, cases: Cases) -> None:
         self.written = self.kb = written
@@ -83,9 +88,7 @@ class WorkingCopy:
         self.frozen = set(self.reasons)
         self.premises: dict[str, Premise] = {}  # by the yes/no name that stands for each
         self.originals: dict[object, tuple[Sequence[Statement], Statement]] = {}
-        self.scores = {
-            name: _point_unit(own) for name, own in written.scores.items() if name not in self.frozen
-        }
+        self.scores = {n: _point_unit(own) for n, own in written.scores.items() if n not in self.frozen}
         if written.needs_lowering:
             self._translate(self.firings.undecided())
 
@@ -98,7 +101,7 @@ class WorkingCopy:
         targets = tuple(t for t in cases.targets if t.known.any() and self._is_trainable(t.name))
         if not targets:
             raise XshellError(f"There is nothing to train: {self._causes()}.")
-        cases = core_cases(written, replace(cases, targets=targets))
+        cases = _core_cases(written, replace(cases, targets=targets))
         support = [replace(s, line=SUPPORT) for s in self._support(cases)]
         self.kb = assemble([*support, *statements])
         self.frozen |= {name for name in self.kb.variables if isinstance(name, Phrase)}
@@ -123,37 +126,33 @@ class WorkingCopy:
     def _causes(self) -> str:
         """Why the names that the targets rest on stay as they are."""
         needed = self.written.upstream(target.name for target in self.firings.cases.targets)
-        names: dict[str, list[str]] = {}
+        names: dict[str, list[str]] = defaultdict(list)
         for name in filter(needed.__contains__, self.reasons):
-            names.setdefault(self.reasons[name], []).append(name)
+            names[self.reasons[name]].append(name)
         return "; ".join(f"{'each of ' if own[1:] else ''}{listed(own)} {why}" for why, own in names.items())
 
     def _split(self, statement: Statement) -> list[Statement]:
         """A rule as one for each thing concluded, where they differ in strength or in being frozen."""
         if not isinstance(statement, Rule):
             return [statement]
-        groups: dict[tuple[Decimal, bool], list[Consequent]] = {}
+        groups: dict[tuple[Decimal, bool], list[Consequent]] = defaultdict(list)
         for c in statement.consequents:
-            key = statement.strength if c.strength is None else c.strength, c.name in self.frozen
-            groups.setdefault(key, []).append(c._replace(strength=None))
+            groups[statement.strength_of(c), c.name in self.frozen].append(c._replace(strength=None))
         return [replace(statement, consequents=tuple(own), strength=key[0]) for key, own in groups.items()]
 
     def _lowered(self, statement: Statement) -> Statement:
         match statement:
             case Remark() | Setting() | FuzzySet():
                 return statement
-            case Frequencies(rows=rows):
-                rows = tuple(
-                    replace(r, name=member(r.name, r.member), member="") if r.member else r for r in rows
-                )
-                return replace(statement, rows=rows)
+            case Frequencies(name):
+                return self.written.core.frequencies[name]
             case _ if (defined := _defined(statement)) is None or defined in self.frozen:
                 return Kept(statement, line=statement.line)
             case Rule(premise):
                 return replace(statement, premise=self._premise(premise))
             case Neuron(_, terms):
                 new = (replace(t, condition=t.condition and self._condition(t.condition)) for t in terms)
-                return replace(statement, terms=tuple(new))
+                return with_rows(statement, new)
             case Score(name, lines, option):
                 halves = [Term(p.points / 2, self._indicator(p.premise)) for p in lines if p.premise]
                 bias = sum((p.points / 2 if p.premise else p.points for p in lines), Decimal(0))
@@ -174,14 +173,12 @@ class WorkingCopy:
 
     def _indicator(self, premise: Premise) -> Condition:
         """A condition that is +1 where a premise holds, and -1 everywhere else."""
-        if isinstance(premise, Condition) and self._is_two_valued(premise):
-            return self._condition(premise)
-        return self._named(premise)
+        return self._condition(premise) if self._is_two_valued(premise) else self._named(premise)
 
-    def _is_two_valued(self, condition: Condition) -> bool:
+    def _is_two_valued(self, premise: Premise) -> TypeGuard[Condition]:
         kb = self.written
-        is_guarded = any(name in kb.inputs and kb.inputs[name].guard for name in names_read(condition))
-        return not is_guarded and (condition.comparison != "" or not kb.is_bare(condition))
+        is_guarded = any(name in kb.inputs and kb.inputs[name].guard for name in names_read(premise))
+        return isinstance(premise, Condition) and not is_guarded and not kb.is_bare(premise)
 
     def _named(self, premise: Premise) -> Condition:
         name = f"[{write_premise(premise)}]"
@@ -191,28 +188,25 @@ class WorkingCopy:
     def _support(self, cases: Cases) -> Iterator[Statement]:
         """The declarations, and the lowered definitions of all that is frozen."""
         helpers = [Rule(premise, (Consequent(name),)) for name, premise in self.premises.items()]
-        if self.written.model == "sugeno":  # whose weighted average is then the premise's degree
-            helpers += [
-                Rule(negation(p), (Consequent(name, negated=True),)) for name, p in self.premises.items()
-            ]
         core = KnowledgeBase((*map(self._without_policy, self.written.statements), *helpers)).core
-        ranges = {column.name: column.values for column in cases.inputs if column.known.any()}
-        fixed = self.frozen | self.premises.keys()
+        seen = {column.name: column.values for column in cases.inputs if column.known.any()}
+
+        def is_fixed(name: str | None) -> bool:
+            return name in self.frozen or name in self.premises or isinstance(name, Phrase)
+
         for statement in core.statements:
-            if isinstance(statement, Variable):
-                name = statement.name
-                if name in self.premises:
+            match statement:
+                case Variable(name) if name in self.premises:
                     yield Variable(Phrase(name))
-                elif statement.range == ANY_NUMBER and name in ranges:  # which would spoil its scaling
-                    low, high = map(decimal, (np.nanmin(ranges[name]), np.nanmax(ranges[name])))
+                case Variable(name) if statement.range == ANY_NUMBER and name in seen:  # too wide to scale
+                    low, high = decimal(np.nanmin(seen[name])), decimal(np.nanmax(seen[name]))
                     yield replace(statement, range=(low, high if low < high else low + 1))
-                else:
+                case Rule(_, consequents):
+                    yield from filter(
+                        None, [statement.concluding(c for c in consequents if is_fixed(c.name))]
+                    )
+                case _ if isinstance(statement, Variable) or is_fixed(_defined(statement)):
                     yield statement
-            elif isinstance(statement, Rule):
-                own = tuple(c for c in statement.consequents if c.name in fixed or isinstance(c.name, Phrase))
-                yield from [replace(statement, consequents=own)] if own else []
-            elif isinstance(defined := _defined(statement), Phrase) or defined in fixed:
-                yield statement
 
     def _without_policy(self, statement: Statement) -> Statement:
         """A neural base's required rule, less what it says of the names that are trained."""
@@ -222,7 +216,7 @@ class WorkingCopy:
             replace(rule, consequents=tuple(c for c in rule.consequents if c.name in self.frozen))
             for rule in statement.branches
         )
-        return replace(statement, branches=tuple(branches))
+        return with_rows(statement, branches)
 
     def restored(self, trained: KnowledgeBase) -> KnowledgeBase:
         """The written base, with the changes that training made to the working copy."""
@@ -234,15 +228,10 @@ class WorkingCopy:
         taken = set(map(fold, trained.variables))
         while place < len(own):
             parts, original = self.originals.get(_keyed(own[place]), ((), own[place]))
-            if parts and parts == own[place : place + len(parts)]:
-                statements.append(original)
-                place += len(parts)
-            else:
-                statements += (
-                    raised(s, self.written.lowered.members) for s in self._raised(own[place], taken)
-                )
-                place += 1
-        return assemble(statements)
+            is_unchanged = parts and parts == own[place : place + len(parts)]
+            statements += [original] if is_unchanged else self._raised(own[place], taken)
+            place += len(parts) if is_unchanged else 1
+        return assemble(raised(statement, self.written.lowered.members) for statement in statements)
 
     def _raised(self, statement: Statement, taken: set[str]) -> Iterator[Statement]:
         match statement:
@@ -255,22 +244,22 @@ class WorkingCopy:
             case Neuron(name, terms):
                 new = []
                 for term in terms:
-                    premise = term.condition and self._written(term.condition)  # type: ignore[assignment]
-                    if premise != term.condition and not self._fits_term(name, premise):
+                    read = term.condition and self._written(term.condition)
+                    if read and read != term.condition and not self._is_term(name, read):
                         helper = numbered_name(f"{name}-", taken)
-                        yield Rule(premise, (Consequent(helper),))
-                        premise = Condition(helper)
-                    new.append(replace(term, condition=premise))  # type: ignore[arg-type]
-                yield replace(statement, terms=tuple(new))
+                        yield Rule(read, (Consequent(helper),))
+                        read = Condition(helper)
+                    new.append(replace(term, condition=cast(Condition | None, read)))
+                yield with_rows(statement, new)
             case Frequencies(rows=rows):
-                computed = self.written.lowered.computed
-                yield replace(statement, rows=tuple(row for row in rows if row.name not in computed))
+                yield with_rows(statement, (r for r in rows if r.name not in self.written.lowered.computed))
             case _:
                 yield statement
 
-    def _fits_term(self, name: str, premise: Premise) -> bool:
-        return isinstance(premise, Condition) and (
-            name in self.written.neurons or self._is_two_valued(premise)
+    def _is_term(self, name: str, premise: Premise) -> bool:
+        """Whether a neuron can read a premise directly, and get the value that it was trained with."""
+        return self._is_two_valued(premise) or (
+            isinstance(premise, Condition) and name in self.written.neurons
         )
 
     def _written(self, premise: Premise) -> Premise:
@@ -297,28 +286,23 @@ class WorkingCopy:
         return replace(old, lines=(*lines, *([Points(gain)] if gain else [])))
 
 
-def core_cases(kb: KnowledgeBase, cases: Cases) -> Cases:
+def _core_cases(kb: KnowledgeBase, cases: Cases) -> Cases:
     """With the columns of `kb.core`: one for each option of an `any of` question, and for each formula."""
     computed, columns = kb.lowered.computed, list(with_members(cases).inputs)
     if computed:
         translator = Translator(kb, NeuralEngine(kb.core) if kb.model == "neural" else None)
-        given = {column.name: column.answers() for column in cases.inputs}
-        answers = (
-            {n: given[n][case] if n in given else None for n in kb.inputs} for case in range(len(cases))
-        )
-        rows = [translator.translate(own, computed).answers for own in answers]
-        for name in computed:
-            ask, found = kb.core.inputs[name], (row.get(name) for row in rows)
-            columns.append(Column(ask, np.array([_exact(ask, answer) for answer in found])))
+        blank = dict.fromkeys(kb.inputs)
+        rows = [translator.translate(blank | cases.answers(n), computed).answers for n in range(len(cases))]
+        for ask in map(kb.core.inputs.__getitem__, computed):
+            columns.append(Column(ask, np.array([_exact(ask, row.get(ask.name)) for row in rows])))
     return replace(cases, inputs=tuple(columns))
 
 
-def _exact(variable: Variable, answer: bool | str | float | Bound | tuple[str, ...] | None) -> float:
+def _exact(variable: Variable, answer: Answer) -> float:
     """A computed answer as a column holds it; NaN where a blank leaves it a range."""
     if isinstance(answer, Bound):
-        return (
-            answer.number if answer.upper is not None and np.isclose(answer.number, answer.upper) else np.nan
-        )
+        is_exact = answer.upper is not None and np.isclose(answer.number, answer.upper)
+        return answer.number if is_exact else np.nan
     return encode(variable, answer) if isinstance(answer, bool | float) else np.nan
 
 

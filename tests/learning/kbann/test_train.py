@@ -137,7 +137,13 @@ def test_a_number_is_fitted(tmp_path):
     assert xshell.test(xshell.train(kb, table), table).rmse < 10
 
 
-def test_evolution_finds_xor_with_step_neurons():
+@pytest.fixture
+def uncounted(monkeypatch):
+    """Evolution without its slow part, the counting of questions."""
+    monkeypatch.setattr("xshell.learning.kbann.genetic.MAX_COUNTED", 0)
+
+
+def test_evolution_finds_xor_with_step_neurons(uncounted):
     cases = guess_cases("xor")
     evolved = [
         xshell.train(new_network(cases, [2], "step", s), cases, method="genetic", seed=s) for s in range(20)
@@ -145,7 +151,7 @@ def test_evolution_finds_xor_with_step_neurons():
     assert sum(xshell.test(xshell.read(kb.text), cases).right == 4 for kb in evolved) >= 19
 
 
-def test_evolution_finds_xor_with_sigmoid_neurons_too():
+def test_evolution_finds_xor_with_sigmoid_neurons_too(uncounted):
     cases = guess_cases("xor")
     for seed in range(5):
         evolved = xshell.train(new_network(cases, [2], seed=seed), cases, method="genetic")

@@ -14,7 +14,7 @@ from xshell.learning.kbann.simplify import simplified
 from xshell.learning.kbann.task import Refined, Task
 from xshell.learning.optimizers import Adam, minibatches, soft_threshold
 from xshell.learning.options import Options
-from xshell.progress import Progress, Run
+from xshell.progress import Progress, Run, Watcher
 
 STEPS = 400
 BATCH = 128
@@ -32,9 +32,7 @@ def backpropagate(task: Task, held: Flags, options: Options, run: Run) -> Refine
     used, given = np.vstack([np.ones(task.cases, bool), ~held]), task.network.weights[task.free]
     values, losses = np.tile(given, (len(used) * PENALTIES, 1)), list[Floats]()
     with run.stoppable():
-        for progress, loss in _descend(task, used, values, options):
-            losses.append(loss)
-            run.watch(progress)
+        losses += _descend(task, used, values, options, run.watch)
         costs = task.costs_at(values).reshape(len(used), PENALTIES, -1)
         held_out = (costs[1:] * held[:, None]).sum(axis=0) if len(held) else costs[0]
         # A fold's penalty is chosen without its held-out cases.
@@ -49,7 +47,7 @@ def backpropagate(task: Task, held: Flags, options: Options, run: Run) -> Refine
     return Refined(simplified(task, task.weights_at(best)), tuple(float(loss.min()) for loss in losses))
 
 
-def _descend(task: Task, used: Flags, values: Floats, options: Options) -> Iterator[tuple[Progress, Floats]]:
+def _descend(task: Task, used: Flags, values: Floats, options: Options, watch: Watcher) -> Iterator[Floats]:
     """Proximal Adam on `values`, in place: the free weights for each subset of the cases and each penalty.
 
     After each epoch, this yields each penalty's loss on all the cases.
@@ -75,10 +73,8 @@ def _descend(task: Task, used: Flags, values: Floats, options: Options) -> Itera
             sizes = adam.step_sizes(gradient, gradient**2, (options.rate or RATE) / sqrt(sharpness))
             values[:] = given + soft_threshold(values - given - sizes * adam.mean, sizes * penalties)
             total += loss / parts
-        yield (
-            Progress("backpropagation", epoch + 1, epochs, total[:PENALTIES].min().item()),
-            total[:PENALTIES],
-        )
+        yield total[:PENALTIES]
+        watch(Progress("backpropagation", epoch + 1, epochs, float(total[:PENALTIES].min())))
 
 
 def _symmetric(task: Task) -> Flags:

@@ -1,5 +1,6 @@
 """From weights and rules to a network with the same verdicts (Towell and Shavlik's KBANN, for rules)."""
 
+from collections import defaultdict
 from dataclasses import replace
 from decimal import Decimal
 from math import gcd, lcm
@@ -89,8 +90,11 @@ class Compiler:
         return [replace(unit, size=size) for unit in units]
 
     def _from_rules(self, variable: Variable, options: tuple[str | None, ...]) -> list[Unit]:
-        name, votes = variable.name, self.kb.votes(variable.name)
-        strengths, premises = [vote.strength for vote in votes], [self._premise(vote.rule) for vote in votes]
+        name, strengths, links = variable.name, [], defaultdict(list)
+        for rule, option, strength in self.kb.votes(name):
+            unit = self._premise(rule)
+            strengths.append(strength)
+            links[option].append(Link(float(strength), Affine(unit, -1, 2), Condition(unit.name)))
         largest = float(max(map(abs, strengths), default=1) or 1)
         size = 2 * largest / (VERDICT_WEIGHT if name in self.targets else RULE_WEIGHT)
         # The sum is twice the firing strengths, and so zero with none.
@@ -98,14 +102,9 @@ class Compiler:
         tie_break = _gap([*strengths, *(-s for s in strengths if variable.options)])
         units = []
         for option in options:
-            links = [
-                Link(float(vote.strength), Affine(premise, -1, 2), Condition(premise.name))
-                for vote, premise in zip(votes, premises, strict=True)
-                if vote.option == option
-            ]
-            bias = sum(link.weight for link in links)
+            bias = sum(link.weight for link in links[option])
             bias += -tie_break if option is None else tie_break * (option == self.kb.default(name))
-            units.append(Unit("sum" if option else "step", tuple(links), bias, size, name, option))
+            units.append(Unit("sum" if option else "step", tuple(links[option]), bias, size, name, option))
         return units
 
     def _premise(self, rule: Rule) -> Unit:

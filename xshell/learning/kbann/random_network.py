@@ -16,16 +16,7 @@ from xshell.i18n import _
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.reading import assemble
 from xshell.knowledge.spelling import fold
-from xshell.knowledge.statements import (
-    FORMAT,
-    Condition,
-    Kind,
-    Neuron,
-    Remark,
-    Setting,
-    Term,
-    Variable,
-)
+from xshell.knowledge.statements import FORMAT, Condition, Kind, Neuron, Remark, Setting, Term, Variable
 from xshell.learning.features import input_conditions
 from xshell.learning.rounding import numbered_name
 from xshell.text import counted, decimal, listed, printable

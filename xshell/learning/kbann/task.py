@@ -8,7 +8,7 @@ import numpy as np
 from xshell.arrays import Flags, Floats, Indices
 from xshell.cases.columns import Cases, Column
 from xshell.findings import Section
-from xshell.knowledge.base import KnowledgeBase, concluded
+from xshell.knowledge.base import KnowledgeBase, concluded, reachable
 from xshell.knowledge.statements import Condition, Kind
 from xshell.learning.features import even_cuts, input_conditions
 from xshell.learning.kbann.compile import Compiler, number_value
@@ -192,14 +192,8 @@ def _candidates(kb: KnowledgeBase, cases: Cases, bare: bool) -> Iterator[Conditi
 def _shared_names(kb: KnowledgeBase, cases: Cases) -> set[str]:
     """The names to leave alone: those that feed a guard, or a conclusion that the table does not give."""
     targets = {target.name for target in cases.targets}
-    waiting = [*(kb.conclusions.keys() - kb.upstream(targets))]
-    waiting += [name for ask in kb.inputs for name in kb.sources[ask]]
-    shared: set[str] = set()
-    while waiting:
-        if (name := waiting.pop()) not in shared and name not in targets:
-            shared.add(name)
-            waiting += kb.sources[name]
-    return shared
+    starts = kb.conclusions.keys() - kb.upstream(targets) | {n for ask in kb.inputs for n in kb.sources[ask]}
+    return reachable(kb.sources | dict.fromkeys(targets, ()), starts) - targets
 
 
 def make_task(kb, cases, _weights, recruits, centred):  # type: ignore[no-untyped-def]

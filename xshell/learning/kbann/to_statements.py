@@ -12,15 +12,7 @@ from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.editing import struck_out
 from xshell.knowledge.reading import assemble
 from xshell.knowledge.spelling import fold
-from xshell.knowledge.statements import (
-    Condition,
-    Consequent,
-    Neuron,
-    Note,
-    Rule,
-    Statement,
-    Term,
-)
+from xshell.knowledge.statements import Condition, Consequent, Neuron, Note, Rule, Statement, Term
 from xshell.learning.kbann.compile import is_plain
 from xshell.learning.kbann.task import Task
 from xshell.learning.kbann.trainable import Link, Unit

@@ -33,25 +33,23 @@ MAX_ROUNDING_LOSS = 0.01  # of the cost of the mistakes
 
 
 def refine(kb: KnowledgeBase, cases: Cases, options: Options, run: Run) -> Refinement:
-    is_classic = options.method == "classic"
-    task = training_task(kb, cases, recruits=options.method in (None, "backprop"), centred=not is_classic)
+    is_backprop, is_classic = options.method in (None, "backprop"), options.method == "classic"
+    task = training_task(kb, cases, recruits=is_backprop, centred=not is_classic)
     _freeze_rare_features(task)
-    copy, whole = task.copy, np.ones(task.cases, bool)
-    held, targets = (
-        held_out_flags(copy.cases, options.seed),
-        weighted_targets(copy.cases.targets, options.weights),
-    )
-    if is_classic:
-        refined = classic.train_online(task, held, options, run)
+    copy, whole, held = task.copy, np.ones(task.cases, bool), held_out_flags(task.copy.cases, options.seed)
+    if not is_classic:
+        task = task.weighted([own.weights for own in weighted_targets(copy.cases.targets, options.weights)])
+    if options.method == "genetic":
+        refined = _evolved(task, cases, held, options, run)
     else:
-        task = task.weighted([target.weights for target in targets])
-        if options.method == "genetic":
-            refined = _evolved(task, cases, held, options, run)
-        else:
-            refined = backpropagate(task, held, options, run)
-            if not (run.interrupted or options.weights) and (upweighted := _upweighted(task, refined)):
-                again = backpropagate(upweighted, held, options, run)
-                task, refined = (task, refined) if run.interrupted else (upweighted, again)
+        refined = (classic.train_online if is_classic else backpropagate)(task, held, options, run)
+    if (
+        is_backprop
+        and not (run.interrupted or options.weights)
+        and (upweighted := _upweighted(task, refined))
+    ):
+        again = backpropagate(upweighted, held, options, run)
+        task, refined = (task, refined) if run.interrupted else (upweighted, again)
     weights = with_round_points(task, protected(task, refined.weights), whole)
     new, trials = _written(task, weights, whole, is_classic), []
     with run.stoppable():
@@ -96,10 +94,8 @@ def _evolved(task: Task, cases: Cases, held: Flags, options: Options, run: Run) 
 def _upweighted(task: Task, refined: Refined) -> Task | None:
     """The task with more weight on each rare class that is mostly missed, if there is one."""
     state = task.network.forward(refined.weights[None], task.features)
-    weights = np.array(task.sample_weights)
-    for target, objective, own in zip(
-        map(Target, task.copy.cases.targets), task.objectives, weights, strict=True
-    ):
+    targets, weights = map(Target, task.copy.cases.targets), np.array(task.sample_weights)
+    for target, objective, own in zip(targets, task.objectives, weights, strict=True):
         if not target.is_number:
             missed = objective.mistakes(state, slice(None))[0]
             for members in target.members[target.is_rare & (target.counts >= MIN_TO_HOLD_OUT)]:

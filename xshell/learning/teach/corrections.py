@@ -1,6 +1,6 @@
 """Two ways to give one case its right conclusion: the least change of weights, or an exception rule."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
@@ -25,6 +25,7 @@ from xshell.knowledge.statements import (
     Statement,
     Term,
     all_of,
+    with_rows,
 )
 from xshell.learning.features import between
 from xshell.learning.kbann.simplify import with_round_points
@@ -59,44 +60,40 @@ def with_exception(
 ) -> Iterator[KnowledgeBase]:
     """Candidates with an ever stronger rule for just these answers. A neuron reads it as a condition."""
     premise = _premise(kb, answers, known.subset(counterexamples(known, name, value)))
-    option, neurons = value if isinstance(value, str) else None, kb.neurons.get(name, [])
-    definitions: list[Statement] = [*neurons, *kb.rules.get(name, []), *kb.chains.get(name, [])]
+    option = value if isinstance(value, str) else None
     for strength in (Decimal(2**power) for power in range(40)):
-        weight = -strength if value is False else strength
-        if name in kb.scores:
-            yield _with_line(kb, name, option, Points(weight, premise, comment="# taught"))
-        elif neurons:
-            yield _with_rule_unit(kb, neurons, premise, option, weight)
+        if name in kb.scores or name in kb.neurons:
+            yield _with_row(kb, name, option, premise, -strength if value is False else strength)
         else:
             rule = Rule(premise, (Consequent(name, option, value is False),), strength, comment="# taught")
-            yield assemble(_after(kb, (definitions or kb.statements)[-1], rule))
+            yield assemble(_after(kb, (kb.definitions(name) or kb.statements)[-1], rule))
 
 
-def _with_line(kb: KnowledgeBase, name: str, option: str | None, line: Points) -> KnowledgeBase:
-    old = next((score for score in kb.scores[name] if score.option == option), None)
-    if old is None:
-        return assemble(_after(kb, kb.scores[name][-1], Score(name, (line,), option)))
-    return assemble(replace(old, lines=(*old.lines, line)) if s is old else s for s in kb.statements)
-
-
-def _with_rule_unit(
-    kb: KnowledgeBase, neurons: list[Neuron], premise: Premise, option: str | None, weight: Decimal
+def _with_row(
+    kb: KnowledgeBase, name: str, option: str | None, premise: Premise, weight: Decimal
 ) -> KnowledgeBase:
-    """The neuron reads a new rule. Its bias gains the same weight, to cancel the rule's -1 elsewhere."""
-    unit = numbered_name(f"{neurons[0].name}-taught-", set(map(fold, kb.variables)))
-    blank = Neuron(neurons[0].name, (), option, neurons[0].activation)
-    old = next((neuron for neuron in neurons if neuron.option == option), blank)
-    bias = next((term for term in old.terms if term.condition is None), Term(Decimal(0)))
-    terms = [term for term in old.terms if term is not bias]
-    terms += Term(weight, Condition(unit)), replace(bias, weight=bias.weight + weight)
-    new = replace(old, terms=tuple(terms))
-    added = [*([new] if old is blank else []), Rule(premise, (Consequent(unit),))]
-    return assemble(new if statement is old else statement for statement in _after(kb, neurons[-1], *added))
+    """With a weight on the premise in a score, or in a neuron, which reads it through a new rule."""
+    blocks: Sequence[Score | Neuron] = kb.scores.get(name) or kb.neurons[name]
+    blank = Score(name, (), option) if name in kb.scores else Neuron(name, (), option, kb.activation(name))
+    old = next((block for block in blocks if block.option == option), blank)
+    added: list[Statement] = [blank] if old is blank else []
+    if isinstance(old, Score):
+        new = with_rows(old, [*old.lines, Points(weight, premise, comment="# taught")])
+    else:
+        unit = numbered_name(f"{name}-taught-", set(map(fold, kb.variables)))
+        added.append(Rule(premise, (Consequent(unit),)))
+        # The bias gains the same weight, to cancel the rule's -1 elsewhere.
+        bias = next((term for term in old.terms if term.condition is None), Term(Decimal(0)))
+        terms = (term for term in old.terms if term is not bias)
+        new = with_rows(
+            old, [*terms, Term(weight, Condition(unit)), replace(bias, weight=bias.weight + weight)]
+        )
+    return assemble(new if statement is old else statement for statement in _after(kb, blocks[-1], *added))
 
 
-def _after(kb: KnowledgeBase, anchor: Statement, *new: Statement) -> list[Statement]:
-    place = 1 + next(place for place, statement in enumerate(kb.statements) if statement is anchor)
-    return [*kb.statements[:place], *new, *kb.statements[place:]]
+def _after(kb: KnowledgeBase, anchor: Statement, *new: Statement) -> Iterator[Statement]:
+    for statement in kb.statements:
+        yield from (statement, *new) if statement is anchor else (statement,)
 
 
 def _premise(kb: KnowledgeBase, answers: Answers, rivals: Cases) -> Premise:

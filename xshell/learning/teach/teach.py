@@ -1,6 +1,6 @@
 """Teaching one case: ask for missing answers, make the least change, and report its effects."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from numbers import Real
 from typing import NamedTuple
 
@@ -85,9 +85,8 @@ def teach(
         held = {n: v for n, v in before.items() if _gives(kb, engine.assess(answers, [n]), n, v)}
         lesson = Lesson(dict(answers), held | dict(verdicts))
         _check(kb, lesson)
-        earlier = [
-            old for old in lessons if old not in same or lesson.verdicts.keys().isdisjoint(old.verdicts)
-        ]
+        replaced = [old for old in same if lesson.verdicts.keys() & old.verdicts]
+        earlier = [old for old in lessons if old not in replaced]
         new, cases = kb, _known_cases(kb, table, [*earlier, lesson])
         for name in names:
             new = _corrected(new, answers, name, verdicts[name], cases)
@@ -133,26 +132,27 @@ def _gives(kb: KnowledgeBase, assessment: Assessment, name: str, value: Answer) 
 
 def _corrected(kb: KnowledgeBase, answers: Answers, name: str, value: Answer, cases: Cases) -> KnowledgeBase:
     """With new weights or an exception rule, whichever makes fewer known cases wrong. Weights win a tie."""
-
-    def first(candidates: Iterable[KnowledgeBase], must_prove: bool) -> Iterator[KnowledgeBase]:
-        for new in candidates:
-            found = engine_for(new).assess(answers, [name])
-            is_right, is_proved = _gives(kb, found, name, value), found.findings[name].status is Status.PROVED
-            if (is_right and is_proved) if must_prove else (is_right or found.question):
-                yield new
-                return
-
     if _gives(kb, engine_for(kb).assess(answers, [name]), name, value):
         return kb
     if name in kb.lets or name in locked(kb):
         raise XshellError(f"Nothing was learned: {name} {frozen_names(kb, {name})[name]}.")
     is_number, known = kb.conclusions[name].kind is Kind.NUMBER, cases.subset(np.arange(len(cases) - 1))
-    has_weights = is_number or name in kb.neurons or name in kb.scores
-    found = list(first(reweighted(kb, name, cases), must_prove=False)) if has_weights else []
+    found = []
+    for new in reweighted(kb, name, cases) if is_number or name in kb.neurons or name in kb.scores else ():
+        if (
+            _gives(kb, assessment := engine_for(new).assess(answers, [name]), name, value)
+            or assessment.question
+        ):
+            found.append(new)
+            break
     if not is_number and (not found or _regressions(kb, found[0], known)):
         if all(answer is None for answer in answers.values()):
             raise XshellError(_("Nothing is known of this case, so there is nothing to learn from it."))
-        found += first(with_exception(kb, answers, name, value, known), must_prove=True)
+        for new in with_exception(kb, answers, name, value, known):
+            finding = engine_for(new).assess(answers, [name]).findings[name]
+            if finding.value == value and finding.status is Status.PROVED:
+                found.append(new)
+                break
     if not found:
         raise XshellError(_(NO_CHANGE, name=name, value=write_answer(value)))
     return min(found, key=lambda new: _regressions(kb, new, known)) if found[1:] else found[0]
