@@ -17,7 +17,7 @@ from xshell.learning.options import Options
 from xshell.progress import Progress, Run, Watcher
 
 STEPS = 400
-BATCH = 128
+BATCH = 100
 RATE = 0.06
 FINAL_SHARPNESS = 20
 PENALTIES = 4  # strengths of the L1 penalty that are tried
@@ -30,48 +30,49 @@ RANDOM_LINK = 0.1  # the same for a link that starts at random
 def backpropagate(task: Task, held: Flags, options: Options, run: Run) -> Refined:
     """Train at every penalty, on all the cases and without each fold. `held` is (folds, cases)."""
     used, given = np.vstack([np.ones(task.cases, bool), ~held]), task.network.weights[task.free]
-    values, losses = np.tile(given, (len(used) * PENALTIES, 1)), list[Floats]()
+    # A descent needs few digits, and single precision is twice as fast.
+    changes, losses = np.zeros((len(used) * PENALTIES, len(given)), np.float32), list[Floats]()
     with run.stoppable():
-        losses += _descend(task, used, values, options, run.watch)
-        costs = task.costs_at(values).reshape(len(used), PENALTIES, -1)
+        losses += _descend(task, used, changes, options, run.watch)
+        costs = task.costs_at(given + changes).reshape(len(used), PENALTIES, -1)
         held_out = (costs[1:] * held[:, None]).sum(axis=0) if len(held) else costs[0]
         # A fold's penalty is chosen without its held-out cases.
         chosen = [_one_standard_error(held_out[:, own], costs[n][:, own]) for n, own in enumerate(used)]
         weights, *trials = (
-            simplified(task.subset(own), task.weights_at(values[n * PENALTIES + chosen[n]]))
+            simplified(task.subset(own), task.weights_at(given + changes[n * PENALTIES + chosen[n]]))
             for n, own in enumerate(used)
         )
         curve = tuple(float(loss[chosen[0]]) for loss in losses)
         return Refined(weights, curve, list(zip(held, trials, strict=True)))
-    best = values[task.costs_at(values[:PENALTIES]).sum(axis=1).argmin()]
+    best = given + changes[task.costs_at(given + changes[:PENALTIES]).sum(axis=1).argmin()]
     return Refined(simplified(task, task.weights_at(best)), tuple(float(loss.min()) for loss in losses))
 
 
-def _descend(task: Task, used: Flags, values: Floats, options: Options, watch: Watcher) -> Iterator[Floats]:
-    """Proximal Adam on `values`, in place: the free weights for each subset of the cases and each penalty.
+def _descend(task: Task, used: Flags, changes: Floats, options: Options, watch: Watcher) -> Iterator[Floats]:
+    """Proximal Adam, in place, on the free weights' `changes` for each subset of the cases and each penalty.
 
     After each epoch, this yields each penalty's loss on all the cases.
     """
-    generator, given = np.random.default_rng(options.seed), task.network.weights[task.free]
-    is_random = _symmetric(task)
+    generator, is_random = np.random.default_rng(options.seed), _symmetric(task)
     factors = np.select([is_random, task.network.linked], [RANDOM_LINK, 1.0], NEW_LINK)
     factors[:, 0] = 0  # the biases
     strengths = np.geomspace(FIRST_PENALTY / sqrt(task.cases), LAST_PENALTY / task.cases, PENALTIES)
-    penalties = np.tile(strengths, len(used))[:, None] * factors[task.free]
-    values += (generator.normal(0, 2, is_random.shape) * is_random)[task.free]
+    penalties = np.outer(np.tile(strengths, len(used)), factors[task.free]).astype(np.float32)
+    changes += (generator.normal(0, 2, is_random.shape) * is_random)[task.free]
     rows, shares = _distinct(task, used)
-    parts, adam = -(-len(rows) // BATCH), Adam.like(values)
+    parts, adam = -(-len(rows) // BATCH), Adam.like(changes)
     epochs = options.epochs or -(-STEPS // parts)
-    # A gradient needs few digits, and single precision is twice as fast.
-    stack = np.tile(task.network.weights.astype(np.float32), (len(values), 1, 1))
+    stack = np.tile(task.network.weights.astype(np.float32), (len(changes), 1, 1))
+    places = np.flatnonzero(np.broadcast_to(task.free, stack.shape)).reshape(changes.shape)
+    given = stack.take(places[0])
     for epoch in range(epochs):
-        total = np.zeros(len(values))
+        total = np.zeros(len(changes))
         for step, part in enumerate(minibatches(len(rows), parts, generator), epoch * parts + 1):
             sharpness = FINAL_SHARPNESS ** max(0, 2 * step / (epochs * parts) - 1)
-            stack[:, task.free] = values
+            stack.reshape(-1)[places] = given + changes
             loss, gradient = task.loss_and_gradient(stack, rows[part], shares[:, part] * parts, sharpness)
             sizes = adam.step_sizes(gradient, gradient**2, (options.rate or RATE) / sqrt(sharpness))
-            values[:] = given + soft_threshold(values - given - sizes * adam.mean, sizes * penalties)
+            changes[:] = soft_threshold(changes - sizes * adam.mean, sizes * penalties)
             total += loss / parts
         yield total[:PENALTIES]
         watch(Progress("backpropagation", epoch + 1, epochs, float(total[:PENALTIES].min())))

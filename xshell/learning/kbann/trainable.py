@@ -128,5 +128,7 @@ class TrainableNetwork:
         for layer, _ in self.layers:
             own = errors[:, layer]
             block = np.concatenate([own @ features.T, own @ outputs[:, : layer.start].mT], axis=2)
-            parts.append(block[:, free[layer, : block.shape[2]]])
+            parts.append(
+                block.reshape(len(block), -1).compress(free[layer, : block.shape[2]].ravel(), axis=1)
+            )
         return np.hstack(parts)
