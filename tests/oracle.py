@@ -77,6 +77,11 @@ class World:
         return 1 if self.holds(condition) else -1
 
     def fired(self, name, required=False):
+        if (name, required) not in self.known:
+            self.known[name, required] = self.fire(name, required)
+        return self.known[name, required]
+
+    def fire(self, name, required):
         rules = [] if required else [rule for rule in self.kb.rules.get(name, []) if self.holds(rule.premise)]
         for chain in (chain for chain in self.kb.chains.get(name, []) if chain.is_required == required):
             rules += islice((rule for rule in chain.branches if self.holds(rule.premise)), 1)

@@ -57,7 +57,7 @@ def check(kb: KnowledgeBase) -> list[Fault]:
         return [Fault(0, _("nothing is concluded. Declare a conclusion with `conclude`."), is_error=True)]
     faults = _fuzzy_faults(kb) if kb.model != "neural" else [*_neural_faults(kb)]
     faults += WrittenChecks(kb).faults() if kb.needs_lowering else ()
-    return sorted({*faults, *_stray_thresholds(kb), *failed_examples(kb)})
+    return sorted({*faults, *_thresholds_out_of_range(kb), *failed_examples(kb)})
 
 
 def _fuzzy_faults(kb: KnowledgeBase) -> list[Fault]:
@@ -68,12 +68,12 @@ def _fuzzy_faults(kb: KnowledgeBase) -> list[Fault]:
     return [fault for fault in fuzzy_faults(kb.core) if not fault.message.startswith(excused)]
 
 
-def _stray_thresholds(kb: KnowledgeBase) -> Iterator[Fault]:
+def _thresholds_out_of_range(kb: KnowledgeBase) -> Iterator[Fault]:
     for line, condition in ((line, c) for line, premise in kb.premises() for c in conditions(premise)):
         ends = kb.inputs[condition.name].range if condition.name in kb.inputs else None
         upper = condition.upper if condition.comparison == "between" else condition.threshold
-        is_stray = ends and (condition.threshold > ends[1] or upper < ends[0])
-        if ends and condition.comparison and not condition.other and is_stray:
+        is_outside = ends and (condition.threshold > ends[1] or upper < ends[0])
+        if ends and condition.comparison and not condition.other and is_outside:
             span = " to ".join(map(numeral, ends))
             yield Fault(line, f"`{write_premise(condition)}` is the same all over its range, {span}.")
 
@@ -100,9 +100,8 @@ def _neural_faults(kb: KnowledgeBase) -> Iterator[Fault]:
         if name in kb.conclusions:
             relevant |= _questions(kb, mattering_inputs(network, name))
         if name not in kb.core.neurons and name not in kb.core.rules:
-            yield Fault(
-                line, _("{name} has no neuron and no rule, so no answer can change it.", name=name), True
-            )
+            message = _("{name} has no neuron and no rule, so no answer can change it.", name=name)
+            yield Fault(line, message, is_error=True)
         elif not variable.range and (kb.activation(name) == "step" or name in kb.conclusions):
             yield from _unreachable(kb, network, name, line)
         elif name in kb.neurons and not (kb.needs_lowering or kb.frequencies):  # a learned one extrapolates
@@ -112,14 +111,11 @@ def _neural_faults(kb: KnowledgeBase) -> Iterator[Fault]:
         if base in kb.core.rules:
             yield from _rule_faults(kb, network if base == name else Network(kb.core, [base]), base)
     if idle := [ask.name for ask in kb.inputs.values() if ask.name not in relevant]:
-        fault = ngettext(
-            "{names} can never matter", "{names} can never matter", len(idle), names=listed(idle, most=40)
-        )
+        names = listed(idle, most=40)
+        fault = ngettext("{names} can never matter", "{names} can never matter", len(idle), names=names)
+        excused = _("{fault}, except where another answer is not known.", fault=fault)
         stands_in = kb.frequencies and relevant and used.issuperset(idle)
-        fault = (
-            _("{fault}, except where another answer is not known.", fault=fault) if stands_in else f"{fault}."
-        )
-        yield Fault(kb.inputs[idle[0]].line, fault)
+        yield Fault(kb.inputs[idle[0]].line, excused if stands_in else f"{fault}.")
 
 
 def _questions(kb: KnowledgeBase, inputs: set[str]) -> set[str]:
@@ -139,11 +135,8 @@ def mattering_inputs(network: Network, goal: str) -> set[str]:
     """The inputs that can change a goal: exactly where its cases are few, else all that it reads."""
     space, inference = network.space, Inference(network, {}, lambda _: network)
     live, box = np.flatnonzero(inference.influence), inference.box
-    count, is_exact = (
-        math.prod(space.sizes[live].tolist()),
-        not (space.bare or network.kb.variables[goal].range),
-    )
-    is_few = 1 < count <= min(MAX_COMPLETIONS, network.boxes_within(MAX_WORK))
+    is_few = 1 < math.prod(space.sizes[live].tolist()) <= min(MAX_COMPLETIONS, network.boxes_within(MAX_WORK))
+    is_exact = not (space.bare or network.kb.variables[goal].range)
     if is_few and is_exact and not _all_shown_relevant(network, goal, live):
         seen = _verdicts(network, goal, box.enumeration(live))
         live = live if UNCLEAR in seen else live[are_relevant(seen, space.sizes[live])]
@@ -160,9 +153,8 @@ def _all_shown_relevant(network: Network, goal: str, places: Indices) -> bool:
 
 
 def _verdicts(network: Network, goal: str, picks: Indices) -> Indices:
-    return np.concatenate(
-        [verdicts(network, goal, z) for z in network.batches(Box(network.space, {}), picks)]
-    )
+    batches = network.batches(Box(network.space, {}), picks)
+    return np.concatenate([verdicts(network, goal, z) for z in batches])
 
 
 def _unreachable(kb: KnowledgeBase, network: Network, name: str, line: int) -> Iterator[Fault]:
@@ -194,11 +186,10 @@ def _overflows(kb: KnowledgeBase, variable: Variable, line: int) -> Iterator[Fau
         return
     name, span = variable.name, " to ".join(map(numeral, ends))
     network = Network(kb, [name], {input: ask.limits for input, ask in kb.inputs.items() if ask.range})
+    compiled = network.compiled
     for side, sign, end in zip(("below", "above"), (-1, 1), ends, strict=True):
         excess = f"{name} {side}"  # a goal of its own, which is TRUE beyond that end
-        network.compiled.sums[excess] = [
-            combined((sign, network.compiled.number(name)), (-sign, constant(end)))
-        ]
+        compiled.sums[excess] = [combined((sign, compiled.number(name)), (-sign, constant(end)))]
         with suppress(Undecided):  # as where the sum just touches an end
             if find(Claim(network, excess, True), Box(network.space, {}), True) is not None:
                 mend = "A condition adds its weight when true, and subtracts it when false."
@@ -209,9 +200,8 @@ def _rule_faults(kb: KnowledgeBase, network: Network, name: str) -> Iterator[Fau
     firings, rules = network.compiled.firings[name], []
     branches = {rule.line for chain in kb.every(RuleChain) for rule in chain.branches}  # checked as written
     if len(firings) > MAX_RULES:
-        yield Fault(
-            firings[MAX_RULES].rule.line, f"only the first {MAX_RULES:,} rules for {name} are checked."
-        )
+        line = firings[MAX_RULES].rule.line
+        yield Fault(line, f"only the first {MAX_RULES:,} rules for {name} are checked.")
     for rule in _expanded(network, firings[:MAX_RULES]):
         if rule.cubes != []:
             rules.append(rule)
@@ -288,31 +278,29 @@ def _repetitions(earlier: Expanded, later: Expanded) -> Iterator[Fault]:
             message = _("this rule contradicts {other}: they have the same conditions.", other=other)
             yield Fault(line, message, abs(first.strength) == abs(second.strength))
     elif do_agree and (is_narrower or is_wider) and abs(narrow.strength) <= abs(wide.strength):
-        yield Fault(
-            narrow.rule.line, _("this rule is subsumed by the rule on line {line}.", line=wide.rule.line)
-        )
+        message = _("this rule is subsumed by the rule on line {line}.", line=wide.rule.line)
+        yield Fault(narrow.rule.line, message)
 
 
 def _clashes(network: Network, name: str, pairs: Iterable[tuple[Expanded, Expanded]]) -> Iterator[Fault]:
     """The pairs of opposed rules that can fire together and leave the sums level."""
     cubes, work = Cubes(network.space), 0.0
     for earlier, later in pairs:
+        line, other = later.firing.rule.line, earlier.firing.rule.line
         if work > MAX_WORK:
-            yield Fault(
-                earlier.firing.rule.line, "the search for rules that contradict each other stops here."
-            )
+            yield Fault(other, "the search for rules that contradict each other stops here.")
             return
         work += PAIR_WORK
-        overlaps = (one | other for one in earlier.cubes or [] for other in later.cubes or [])
+        overlaps = (one | two for one in earlier.cubes or [] for two in later.cubes or [])
         overlap = next((cube for cube in overlaps if not cubes.conflicts(cube)), None)
         if overlap is not None and not (earlier.implies(later) and later.implies(earlier)):
             work += network.work(SAMPLES)
             if _can_tie(network, name, Box(network.space, cubes.conjunction(overlap))):
-                other = _("the rule on line {line}", line=earlier.firing.rule.line)
-                message = _(
-                    "this rule can contradict {other}: both fire together, and neither wins.", other=other
+                rule = _("the rule on line {line}", line=other)
+                text = _(
+                    "this rule can contradict {other}: both fire together, and neither wins.", other=rule
                 )
-                yield Fault(later.firing.rule.line, message)
+                yield Fault(line, text)
 
 
 def _opposed(rules: list[Expanded], hulls: _Hulls) -> Iterator[tuple[Expanded, Expanded]]:

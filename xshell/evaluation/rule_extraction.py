@@ -105,14 +105,8 @@ class RuleSet:
         if self.cases is None or self.agreement is None:
             return ""
         rules = counted(sum(len(extraction.rules) for extraction in self.extractions), "rule")
-        cases, share = counted(len(self.cases), "case"), percent(self.agreement)
-        text = _(
-            "{rules}; they agree with the network on {share} of {cases}.",
-            rules=rules,
-            share=share,
-            cases=cases,
-        )
-        return f"# {text}"
+        words = {"rules": rules, "share": percent(self.agreement), "cases": counted(len(self.cases), "case")}
+        return "# " + _("{rules}; they agree with the network on {share} of {cases}.", **words)
 
     @property
     def notices(self) -> list[str]:
@@ -247,13 +241,9 @@ def _thresholds(columns: Sequence[Column]) -> dict[str, list[float]]:
     for column in columns:
         values = column.values[~np.isnan(column.values)]
         if column.variable.range and len(values):
-            is_fine = len(set(values)) > MAX_THRESHOLDS
-            marks = (
-                np.quantile(values, np.linspace(0, 1, MAX_THRESHOLDS), method="nearest")
-                if is_fine
-                else values
-            )
-            thresholds[column.name] = np.unique(marks).tolist()
+            if len(set(values)) > MAX_THRESHOLDS:
+                values = np.quantile(values, np.linspace(0, 1, MAX_THRESHOLDS), method="nearest")
+            thresholds[column.name] = np.unique(values).tolist()
     return thresholds
 
 
@@ -279,12 +269,11 @@ def _covering(
 ) -> Extraction:
     """A few rules that cover the cases, each with its coverage and precision as a comment."""
     [name], space = network.goals, network.space
-    given = {column.name: column.values for column in columns}
-    picks = np.array(
-        [input.picks(given.get(input.ask.name, np.full(len(cases), np.nan))) for input in space.inputs],
-        np.intp,
-    )
-    picks = network.applicable(picks.reshape(-1, len(cases)))
+    picks = np.repeat(space.anys[:, None], len(cases), axis=1)
+    for column in columns:
+        if (place := space.place.get(column.name)) is not None:
+            picks[place] = space.inputs[place].picks(column.values)
+    picks = network.applicable(picks)
     found = np.array([d.findings[name].value for d in decide(kb, cases, goals=[name])], dtype=object)
     target = next((column for column in cases.targets if column.name == name), None)
     expected = np.array([*map(target.answer, target.values)] if target else [None] * len(cases), object)
@@ -319,10 +308,8 @@ def rule_base(kb: KnowledgeBase, extractions: Sequence[Extraction]) -> Knowledge
             statements.append(Conclude(name, options=options if options[1:] else ()))
         if name not in needed:  # else a guard reads it, so it keeps its own definition
             complete = Remark(comment=f"# The rules for {name} are complete.")
-            statements += [
-                *extraction.statements,
-                complete if extraction.is_complete else Note("incomplete", name),
-            ]
+            statements += extraction.statements
+            statements.append(complete if extraction.is_complete else Note("incomplete", name))
     for table in kb.frequencies.values():
         if table.name in names or not table.name:
             rows = tuple(row for row in table.rows if row.name in needed)

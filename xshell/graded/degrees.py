@@ -6,33 +6,30 @@ all the others. For one layer that is max-min over its minimal rules, found with
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
-from functools import cache, cached_property, partial
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from xshell.arrays import Flags, Floats, Indices
+from xshell.arrays import Flags, Floats
 from xshell.cases.columns import Column, encode
+from xshell.graded.network import Gate, GradedNetwork, Links, Sums, Weights, is_bare
 from xshell.knowledge.answers import Answers, is_answered, is_graded
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.frequencies import distributions, interval, is_unknown
+from xshell.knowledge.frequencies import interval, is_unknown
 from xshell.knowledge.statements import (
     COMPARISONS,
     Condition,
-    Kind,
     Premise,
     negation,
-    without_outer_not,
 )
 from xshell.neural.activations import SQUASHING
 
 Degree = tuple[float, float, float]
 Votes = tuple[tuple[Decimal, Degree], ...]  # each rule's signed strength and its degree
-Weights = dict[Condition, Floats]  # for each condition without its NOT, a weight in each sum
-Links = tuple[Indices, Floats]  # the places of some names, and a weight for each
 Leads = Callable[[Floats], Floats]  # from [..., sums] to the differences [..., leaders, sums]
 
 MAX_SUMS = 512  # past this many possible sums of strengths, neighbours are merged
@@ -42,133 +39,9 @@ DIGITS = 12
 CERTAIN = (1.0, 1.0, 1.0)
 
 
-class Gate(NamedTuple):
-    join: Callable[[Iterable[Degree]], Degree]
-    parts: list[int]
-
-
-class Sums:
-    """A name's neurons as tables of weights. A lone sum gets a rival that is always zero."""
-
-    def __init__(self, network: "GradedNetwork", name: str) -> None:
-        kb = network.kb
-        options: tuple[str | None, ...] = kb.variables[name].options or (None,)
-        zeros = partial(np.zeros, max(len(options), 2))
-        weights: dict[str, Weights] = defaultdict(lambda: defaultdict(zeros))
-        self.bias, self.size = zeros(), 0.0  # the size of all weights together sets the rounding tolerance
-        for neuron in kb.neurons[name]:
-            place = options.index(neuron.option)
-            for term in neuron.terms:
-                weight, condition = float(term.weight), term.condition
-                row = weights[condition.name][_positive(condition)] if condition else self.bias
-                row[place] += -weight if condition and condition.negated else weight
-                self.size += abs(weight)
-        self.readings = network.links({source: len(rows) for source, rows in weights.items()})
-        self.swings = network.links({source: _swing(kb, rows) for source, rows in weights.items()})
-        # The yes/no inputs that have no guard share one matrix, [inputs, sums].
-        asks = (kb.inputs[source] for source in weights if source in kb.inputs)
-        plain = [ask.name for ask in asks if ask.kind is Kind.YESNO and not ask.guard]
-        self.places = np.array([network.places[source] for source in plain], np.intp)
-        self.matrix = np.reshape([[*weights.pop(source).values()] for source in plain], (-1, len(self.bias)))
-        self.others = weights
-
-
-def _positive(condition: Condition) -> Condition:
-    return replace(condition, negated=False) if condition.negated else condition
-
-
-def _swing(kb: KnowledgeBase, weights: Weights) -> float:
-    """How far the conditions on one name could move one sum against another."""
-    limits = (kb.variables[c.name].limits if is_bare(kb, c) else (-1, 1) for c in weights)
-    rows = (row.tolist() for row in weights.values())
-    return float(sum((high - low) * (max(r) - min(r)) for (low, high), r in zip(limits, rows, strict=True)))
-
-
-def is_bare(kb: KnowledgeBase, condition: Condition) -> bool:
-    """Whether a condition stands for the value of a number."""
-    return kb.variables[condition.name].range is not None and not condition.comparison
-
-
 def grades_in(kb: KnowledgeBase, answers: Answers) -> dict[str, float]:
     """The answers that lie between yes and no."""
     return {name: a for name, a in answers.items() if isinstance(a, float) and is_graded(kb.inputs[name], a)}
-
-
-class GradedNetwork:
-    """A knowledge base with its names and premises numbered. Equal premises are one node."""
-
-    def __init__(self, kb: KnowledgeBase) -> None:
-        self.kb, self.averages = kb, distributions(kb, even_points=1)
-        names = sorted(kb.variables, key=lambda name: (kb.depths[name], name), reverse=True)
-        self.names, self.places = np.array(names, object), {name: place for place, name in enumerate(names)}
-        self.means = np.array([self.averages[name].mean if name in kb.inputs else 0 for name in names])
-        self.smooth = {
-            n for n in kb.neurons if kb.activation(n) != "step" and kb.variables[n].kind is Kind.YESNO
-        }
-        self.nodes: list[Condition | Gate] = []
-        self.node, self.votes = cache(self._node), cache(self._votes)
-        self.probability, self._by_option = cache(self._probability), cache(self._option_probabilities)
-        self.sums = cache(lambda name: Sums(self, name))
-        self.upstream = cache(lambda *goals: frozenset(kb.upstream(goals)))
-        self.derived = cache(self._derived)
-        self.paths = cache(lambda goal: self.backpropagate(goal, self.readings))
-
-    def _derived(self, *goals: str) -> list[str]:
-        """The conclusions and guarded inputs that some goals rest on, each after those that it reads."""
-        names = (n for n in self.upstream(*goals) if n not in self.kb.inputs or self.kb.inputs[n].guard)
-        return sorted(names, key=self.places.__getitem__, reverse=True)
-
-    def _node(self, premise: Premise) -> int:
-        if isinstance(premise, Condition):
-            self.nodes.append(premise)
-        else:
-            junction = without_outer_not(premise)
-            join = _product if junction.operator == "AND" else _probabilistic_or
-            self.nodes.append(Gate(join, [*map(self.node, junction.parts)]))
-        return len(self.nodes) - 1
-
-    def _votes(self, name: str) -> list[list[tuple[Decimal, int]]]:
-        """For each option, or just once, the signed strength and the node of each rule."""
-        options: tuple[str | None, ...] = self.kb.variables[name].options or (None,)
-        votes: dict[str | None, list[tuple[Decimal, int]]] = {option: [] for option in options}
-        for rule, option, strength in self.kb.votes(name):
-            votes[option].append((strength, self.node(rule.premise)))
-        return [*votes.values()]
-
-    def _probability(self, node: int) -> float:
-        """The probability that a condition on an unknown input holds, ignoring its NOT."""
-        condition = self.nodes[node]
-        assert isinstance(condition, Condition)
-        if condition.values:
-            return sum(self._by_option(condition.name)[option] for option in dict.fromkeys(condition.values))
-        values, probabilities = self.averages[condition.name]
-        truths = Column(self.kb.inputs[condition.name], values).holds(_positive(condition))
-        return float((truths + 1) @ probabilities / 2)
-
-    def _option_probabilities(self, name: str) -> dict[str, float]:
-        options, (values, probabilities) = self.kb.inputs[name].options, self.averages[name]
-        totals = np.bincount(values.astype(np.intp), probabilities, len(options))
-        return dict(zip(options, totals.tolist(), strict=True))
-
-    def links(self, weights: Mapping[str, float]) -> Links:
-        return np.array([self.places[name] for name in weights], np.intp), np.array([*weights.values()])
-
-    def readings(self, name: str) -> Links:
-        """How often a name reads each of its sources."""
-        if name in self.kb.neurons:
-            return self.sums(name).readings
-        return self.links(Counter(condition.name for condition in self.kb.conditions([name])))
-
-    @np.errstate(over="ignore")
-    def backpropagate(self, goal: str, links: Callable[[str], Links]) -> Floats:
-        """[names]: the sum, over the paths from each name to a goal, of the product of their weights."""
-        totals = np.zeros(len(self.names))
-        totals[self.places[goal]] = 1
-        for name in reversed(self.derived(goal)):
-            if total := totals.item(self.places[name]):
-                places, weights = links(name)
-                totals[places] += max(total, 1e-200) * weights  # so that no depth makes it vanish
-        return totals
 
 
 def _product(degrees: Iterable[Degree]) -> Degree:
@@ -262,7 +135,7 @@ class GradedInference(dict[int, Degree]):
         self.grades = grades_in(self.kb, answers)
         self._levels = {1.0, *((1 + grade) / 2 for grade in self.grades.values())}  # every degree so far
         self._smooth_bounds: dict[str, tuple[Floats, Floats]] = {}
-        self._sources: dict[tuple[str, bool], Links] = {}
+        self._sources: dict[str, Links] = {}
         for name in network.derived(*goals):
             variable = self.kb.variables[name]
             if (ask := self.kb.inputs.get(name)) and ask.guard:
@@ -281,7 +154,7 @@ class GradedInference(dict[int, Degree]):
     def __missing__(self, node: int) -> Degree:
         premise = self.network.nodes[node]
         if isinstance(premise, Gate):
-            degree = premise.join(map(self.__getitem__, premise.parts))
+            degree = (_product if premise.is_and else _probabilistic_or)(map(self.__getitem__, premise.parts))
         else:
             degree = self._membership(premise, node)
             degree = _complement(degree) if premise.negated else degree
@@ -300,9 +173,8 @@ class GradedInference(dict[int, Degree]):
             either = options.max(axis=0) if name in self.kb.neurons else options.sum(axis=0).clip(max=1)
             return tuple(either.tolist())
         if name in self.numbers:
-            return _compared(
-                condition, *(float(f"{n:.{DIGITS}g}") for n in self.numbers[name])
-            )  # as on paper
+            # Rounded, so that 0.1 + 0.2 is 0.3.
+            return _compared(condition, *(float(f"{number:.{DIGITS}g}") for number in self.numbers[name]))
         if (answer := self.answers.get(name)) is None:
             return 0.0, self.network.probability(node), 1.0
         if condition.comparison:
@@ -340,11 +212,8 @@ class GradedInference(dict[int, Degree]):
         """Work out the outputs of the tanh and sigmoid units at each level: for a verdict, and against it."""
         for name in self.numbers:  # in the order of depth, so that no chain is followed by recursion
             bounds = self._smooth_bounds.get(name)
-            if (
-                name in self.network.smooth
-                and name != reader
-                and not (bounds and bounds[0].size == 3 * len(levels))
-            ):
+            is_current = bounds and bounds[0].shape[1] == len(levels)
+            if name in self.network.smooth and name != reader and not is_current:
                 leads, squash = self._leads(name, slice(2), levels), SQUASHING[self.kb.activation(name)]
                 self._smooth_bounds[name] = squash(leads[..., 0, 1]), squash(-leads[..., 1, 0])
 
@@ -435,28 +304,27 @@ class GradedInference(dict[int, Degree]):
 
     def influence(self, goal: str) -> Floats:
         """[names]: each unknown input's share in what can still move a goal."""
+        if all(low == high for low, _, high in self.truths.get(goal) or [self.numbers[goal]]):
+            return np.zeros(len(self.network.names))
+        return self.network.backpropagate(goal, self._shares) * self.is_unknown
 
-        def sources(name: str) -> Links:
-            key = name, name in self.numbers and not (name == goal and name in self.truths)
-            if key not in self._sources:
-                places, swings = self._swings(*key)
-                self._sources[key] = places, swings / (sum(swings.tolist()) or 1)
-            return self._sources[key]
+    def _shares(self, name: str) -> Links:
+        if name not in self._sources:
+            places, swings = self._swings(name)
+            self._sources[name] = places, swings / (sum(swings.tolist()) or 1)
+        return self._sources[name]
 
-        return self.network.backpropagate(goal, sources) * self.is_unknown
-
-    def _swings(self, name: str, as_number: bool) -> Links:
-        """How far each source can still move a guard, a degree or a number."""
+    def _swings(self, name: str) -> Links:
+        """How far each source can still move a number, a conclusion's degrees or a guard."""
         swings: dict[str, float] = defaultdict(float)
-        ends = [self.numbers[name]] if as_number else self.truths.get(name) or [self.guards[name]]
-        if all(low == high for low, _, high in ends):
-            return self.network.links(swings)
-        if name in self.kb.neurons:
-            return self.network.sums(name).swings
-        if name in self.guards:
-            return self.network.readings(name)
-        for _, node in (vote for own in self.network.votes(name) for vote in own):
-            self._add_swing(node, self[node][2] - self[node][0], swings)
+        ends = [self.numbers[name]] if name in self.numbers else self.truths.get(name) or [self.guards[name]]
+        if any(low < high for low, _, high in ends):
+            if name in self.kb.neurons:
+                return self.network.sums(name).swings
+            if name in self.guards:
+                return self.network.readings(name)
+            for _, node in chain.from_iterable(self.network.votes(name)):
+                self._add_swing(node, self[node][2] - self[node][0], swings)
         return self.network.links(swings)
 
     def _add_swing(self, node: int, swing: float, swings: dict[str, float]) -> None:
@@ -484,17 +352,10 @@ def _counted(degrees: Floats, levels: Floats | None) -> Floats:
 
 def _gated(amounts: Floats, degree: Degree, levels: Floats | None) -> Floats:
     """Amounts that apply to a degree: a gain where it counts, and a loss unless its complement does."""
-    return _by_sign(
-        amounts, _counted(np.array(degree), levels), 1 - _counted(np.array(_complement(degree)), levels)
-    )
+    counted = _counted(np.array([*degree, *_complement(degree)]), levels)
+    return _by_sign(amounts, counted[:3], 1 - counted[3:])
 
 
 def _by_sign(amounts: Floats, for_gains: Floats, for_losses: Floats) -> Floats:
     """[3, levels, leaders, sums]: each amount times one of two factors [3, levels]."""
     return amounts * np.where(amounts > 0, for_gains[..., None, None], for_losses[..., None, None])
-
-
-def Degrees(
-    kb: KnowledgeBase, _sums: object, _averages: object, answers: Answers, names: Iterable[str]
-) -> GradedInference:
-    return GradedInference(GradedNetwork(kb), answers, names)

@@ -23,7 +23,8 @@ from xshell.findings import (
 )
 from xshell.fuzzy.findings import left_open, significant, withheld
 from xshell.graded import explanation
-from xshell.graded.degrees import TIE_BREAK, GradedInference, GradedNetwork, grades_in
+from xshell.graded.degrees import TIE_BREAK, GradedInference, grades_in
+from xshell.graded.network import GradedNetwork
 from xshell.i18n import _
 from xshell.knowledge.answers import Answer, Answers, is_graded
 from xshell.knowledge.base import KnowledgeBase
@@ -61,7 +62,12 @@ class GradedEngine:
         inference, priority = GradedInference(self.network, answers, unproved), np.zeros(len(names))
         for goal in unproved:
             neural = crisp.findings[goal] if self.network.upstream(goal).isdisjoint(grades) else None
-            findings[goal], influence = self._unproved(inference, goal, neural)
+            truths, influence = self._with_proofs(inference, goal), inference.influence(goal)
+            if not influence.any() and (truths[:, 0] < truths[:, 2]).any():
+                influence = self._unknown(inference, goal).astype(float)
+            ranked = names[np.argsort(-influence, kind="stable")[: np.count_nonzero(influence)]]
+            blank = Finding(goal, Status.GRADED, needs=tuple(ranked.tolist()))
+            findings[goal] = _finding(inference, blank, truths, neural)
             if neural.reason is Reason.UNSETTLED if neural else influence[inference.is_askable].any():
                 findings[goal] = withheld(findings[goal])
                 priority += influence * inference.is_askable / self._costs
@@ -79,20 +85,7 @@ class GradedEngine:
         degrees = {option: float(option == crisp.value) for option in self.kb.variables[crisp.name].options}
         value = float(crisp.value) if isinstance(crisp.value, bool) else crisp.value
         balances = () if has_grades else crisp.balances
-        return Finding(
-            crisp.name, Status.GRADED, value, balances=balances, degrees=degrees, assumes=crisp.assumes
-        )
-
-    def _unproved(
-        self, inference: GradedInference, goal: str, crisp: Finding | None
-    ) -> tuple[Finding, Floats]:
-        """A goal's finding and each input's influence on it. `crisp` is given if it rests on no grade."""
-        truths, influence = self._with_proofs(inference, goal), inference.influence(goal)
-        if not influence.any() and (truths[:, 0] < truths[:, 2]).any():
-            influence = self._unknown(inference, goal).astype(float)
-        ranked = np.argsort(-influence, kind="stable")[: np.count_nonzero(influence)]
-        needs = tuple(self.network.names[ranked].tolist())
-        return self._finding(inference, goal, truths, needs, crisp), influence
+        return replace(crisp, status=Status.GRADED, value=value, balances=balances, degrees=degrees)
 
     def _unknown(self, inference: GradedInference, goal: str) -> Flags:
         """[names]: the unknown inputs that a goal rests on."""
@@ -119,41 +112,6 @@ class GradedEngine:
         truths[to_zero, 0], truths[to_one, 2] = 0, 1
         return truths
 
-    def _finding(
-        self,
-        inference: GradedInference,
-        goal: str,
-        truths: Floats,
-        needs: tuple[str, ...],
-        crisp: Finding | None,
-    ) -> Finding:
-        variable, is_written = self.kb.variables[goal], self.kb.is_written(goal)
-        reason = crisp.reason if crisp and not needs else Reason.NONE
-        finding = Finding(goal, Status.GRADED, None, reason, crisp.balances if crisp else (), needs=needs)
-        if (
-            crisp
-            and crisp.value is None
-            and len(truths)
-            and (is_written or crisp.reason is not Reason.UNSETTLED)
-        ):
-            if variable.options:
-                return replace(crisp, degrees=_by_option(variable.options, truths[:, 0]))
-            return replace(crisp, range=(significant(truths[0, 0]), significant(truths[0, 2])))
-        if needs and self.network.upstream(goal).isdisjoint(inference.known):
-            return replace(finding, status=Status.OPEN, reason=Reason.NOTHING_KNOWN)
-        if variable.range:
-            return _valued(finding, inference.numbers[goal])
-        if crisp and crisp.value is not None:  # the degrees lean the way of the likely verdict
-            is_favoured = [value == crisp.value for value in variable.options or [True]]
-            low, value, high = truths.T
-            leaning = np.where(is_favoured, value.clip(min=0.5 + TIE_BREAK), value.clip(max=0.5 - TIE_BREAK))
-            truths[:, 1] = leaning.clip(low, high)
-        if variable.options:
-            finding = _choice(finding, variable.options, truths, crisp)
-        else:
-            finding = _valued(finding, truths[0])
-        return _verdict_or_open(inference, finding, truths) if is_written and needs and not crisp else finding
-
     def decide_all(self, cases: Cases, goals: Sequence[str], with_ranges: bool) -> Iterator[Outcome]:
         return consult_rows(self, cases, goals)
 
@@ -170,8 +128,8 @@ class GradedEngine:
         if not isinstance(wanted, bool | str):
             return None
         degree = finding.degrees[wanted] if isinstance(wanted, str) else float(finding.value or 0)
-        grades, sureness = self._grades(answers, name), abs(2 * degree - 1) - 1e-9
-        rounded = {**answers, **{n: g > 0 if abs(g) >= sureness else None for n, g in grades.items()}}
+        grades, min_grade = self._grades(answers, name), abs(2 * degree - 1) - 1e-9
+        rounded = {**answers, **{n: g > 0 if abs(g) >= min_grade else None for n, g in grades.items()}}
         crisp = self.crisp.assess(rounded, [name]).findings[name]
         if crisp.status is Status.PROVED and crisp.value == wanted:
             return self.crisp.rule(rounded, crisp)
@@ -212,6 +170,30 @@ class GradedEngine:
         return answer if is_graded(self.kb.inputs[name], answer) else self.crisp.likeness(name, answer)
 
 
+def _finding(inference: GradedInference, finding: Finding, truths: Floats, crisp: Finding | None) -> Finding:
+    """An unproved goal's finding, from its degrees. `crisp` is its neural one, if it rests on no grade."""
+    goal, needs = finding.name, finding.needs
+    variable, is_written = inference.kb.variables[goal], inference.kb.is_written(goal)
+    if crisp:
+        finding = replace(finding, reason=Reason.NONE if needs else crisp.reason, balances=crisp.balances)
+        if crisp.value is None and len(truths) and (is_written or crisp.reason is not Reason.UNSETTLED):
+            if variable.options:
+                return replace(crisp, degrees=_by_option(variable.options, truths[:, 0]))
+            return replace(crisp, range=(significant(truths[0, 0]), significant(truths[0, 2])))
+    if needs and inference.network.upstream(goal).isdisjoint(inference.known):
+        return replace(finding, status=Status.OPEN, reason=Reason.NOTHING_KNOWN)
+    if variable.range:
+        return _valued(finding, inference.numbers[goal])
+    if crisp and crisp.value is not None:  # the degrees lean the way of the likely verdict
+        is_favoured = [value == crisp.value for value in variable.options or [True]]
+        low, value, high = truths.T
+        leaning = np.where(is_favoured, value.clip(min=0.5 + TIE_BREAK), value.clip(max=0.5 - TIE_BREAK))
+        truths[:, 1] = leaning.clip(low, high)
+    options = variable.options
+    finding = _choice(finding, options, truths, crisp) if options else _valued(finding, truths[0])
+    return _verdict_or_open(inference, finding, truths) if is_written and needs and not crisp else finding
+
+
 def _by_option(options: Sequence[str], degrees: Floats) -> dict[str, float]:
     return dict(zip(options, map(cache(significant), degrees.tolist()), strict=True))
 
@@ -229,13 +211,11 @@ def _choice(finding: Finding, options: Sequence[str], truths: Floats, crisp: Fin
     if len(tied) != 1:
         if crisp:
             return replace(crisp, degrees=finding.degrees)
-        return replace(
-            finding, status=Status.OPEN, reason=Reason.TIE if tied else Reason.NO_LEADER, tied=tied
-        )
-    rivals = (option for option in compress(options, high >= low[best]) if option != options[best])
-    return replace(
-        _valued(finding, truths[best]), value=options[best], rivals=tuple(rivals) if finding.needs else ()
-    )
+        reason = Reason.TIE if tied else Reason.NO_LEADER
+        return replace(finding, status=Status.OPEN, reason=reason, tied=tied)
+    rivals = compress(options, high >= low[best]) if finding.needs else ()
+    finding = replace(finding, rivals=tuple(rival for rival in rivals if rival != options[best]))
+    return replace(_valued(finding, truths[best]), value=options[best])
 
 
 def _verdict_or_open(inference: GradedInference, finding: Finding, truths: Floats) -> Finding:

@@ -6,10 +6,14 @@ from dataclasses import replace
 from decimal import Decimal
 from heapq import nlargest
 from itertools import accumulate
+from operator import add
+
+import numpy as np
 
 from xshell.findings import Finding, Section, answer_word
 from xshell.fuzzy.findings import write_degree
-from xshell.graded.degrees import GradedInference, is_bare
+from xshell.graded.degrees import GradedInference
+from xshell.graded.network import is_bare
 from xshell.i18n import _
 from xshell.knowledge.french import localised
 from xshell.knowledge.statements import Condition, Kind, Neuron, Term
@@ -31,9 +35,7 @@ def _account(inference: GradedInference, name: str, finding: Finding | None) -> 
     if variable.range:
         heading = _("{name} is {value}", name=name, value=figure(inference.numbers[name][1]))
     elif variable.options:
-        own = {
-            option: degree[1] for option, degree in zip(variable.options, inference.truths[name], strict=True)
-        }
+        own = dict(zip(variable.options, np.array(inference.truths[name])[:, 1].tolist(), strict=True))
         own |= finding.degrees if finding else {}
         ranked = sorted(own, key=lambda option: -own[option])
         rows = [(o, write_degree(own[o])) for o in ranked[:MAX_ROWS] if own[o] or o in ranked[:2]]
@@ -42,14 +44,9 @@ def _account(inference: GradedInference, name: str, finding: Finding | None) -> 
         option, rival, *__ = [*ranked, None]
         heading = _("{name} to degree {degree}", name=localised(subject(name, option)), degree=rows[0][1])
     else:
-        degree = (
-            finding.value if finding and isinstance(finding.value, float) else inference.truths[name][0][1]
-        )
-        heading = _(
-            "{name} holds to degree {degree}",
-            name=localised(subject(name, None)),
-            degree=write_degree(degree),
-        )
+        value = finding and finding.value
+        degree = write_degree(value if isinstance(value, float) else inference.truths[name][0][1])
+        heading = _("{name} holds to degree {degree}", name=localised(subject(name, None)), degree=degree)
     if finding and finding.range:
         low, high = map(figure, finding.range)
         heading = _("{heading} (it could be {low} to {high})", heading=heading, low=low, high=high)
@@ -66,9 +63,8 @@ def _account(inference: GradedInference, name: str, finding: Finding | None) -> 
 
 def _rules(inference: GradedInference, name: str, heading: str) -> Section:
     """The rules that fire, by falling degree."""
-    fired = (
-        (inference.holds(rule.premise)[1], write_statement(rule)) for rule in inference.kb.rules.get(name, [])
-    )
+    rules = inference.kb.rules.get(name, [])
+    fired = ((inference.holds(rule.premise)[1], write_statement(rule)) for rule in rules)
     rows = tuple((write_degree(level), localised(rule)) for level, rule in nlargest(MAX_ROWS, fired) if level)
     if not rows:
         return Section(_("{heading}: no rule fires", heading=heading), (_("fires"), _("rule")))
@@ -86,14 +82,10 @@ def _lead(neurons: list[Neuron], option: str | None, rival: str) -> Neuron:
 
 def _certainties(inference: GradedInference, name: str, heading: str) -> Section:
     """The answers by how sure they are, for tanh or sigmoid units, whose single weights explain nothing."""
-    used = inference.known & inference.network.upstream(name)
-    levels = {
-        other: (1 + abs(inference.grades.get(other, 1))) / 2 for other in inference.answers if other in used
-    }
+    answers, used = inference.answers, inference.known & inference.network.upstream(name)
+    levels = {other: (1 + abs(inference.grades.get(other, 1))) / 2 for other in answers if other in used}
     ranked = sorted(levels, key=lambda other: -levels[other])
-    rows = tuple(
-        (other, answer_word(inference.answers[other]), write_degree(levels[other])) for other in ranked
-    )
+    rows = tuple((other, answer_word(answers[other]), write_degree(levels[other])) for other in ranked)
     heading += ". " + _("A verdict is as sure as the least sure answer that its proof needs")
     return Section(heading, (_("input"), _("answer"), _("how sure")), rows)
 
@@ -107,24 +99,17 @@ def _weights(inference: GradedInference, neuron: Neuron, heading: str) -> Sectio
         if t.condition and t.weight
     ]
     helpful.sort(key=lambda pair: (-_level(inference, pair[0]), -pair[1]))
-    rows: list[tuple[str, ...]] = [
-        (localised(write_premise(c)), numeral(w), _shown(inference, c)) for c, w in helpful
-    ]
-    columns: tuple[str, ...] = (_("what helps"), _("weight"), _("degree"))
-    names = {condition.name for condition, __ in helpful}
-    is_yes_no = all(
-        kb.variables[n].kind is Kind.YESNO and n not in inference.network.smooth
-        for n in [neuron.name, *names]
-    )
-    if is_yes_no and len(names) == len(helpful) and names.isdisjoint(inference.guards):
-        bias = sum((term.weight for term in neuron.terms if not term.condition), Decimal(0))
-        totals = list(accumulate(weight for __, weight in helpful))
-        rows = [
-            (*row, numeral(bias + t), numeral(totals[-1] - t)) for row, t in zip(rows, totals, strict=True)
-        ]
-        columns += _("KNOWN"), _("UNKNOWN")
-        heading += ". " + _("Taking the surest first, that is the degree at which KNOWN passes UNKNOWN")
-    return Section(heading, columns, tuple(rows))
+    rows = [(localised(write_premise(c)), numeral(weight), _shown(inference, c)) for c, weight in helpful]
+    columns, names = (_("what helps"), _("weight"), _("degree")), {c.name for c, __ in helpful}
+    is_plain = len(names) == len(helpful) and names.isdisjoint(inference.guards)
+    kinds = {(kb.variables[name].kind, kb.activation(name)) for name in [neuron.name, *names]}
+    if not is_plain or kinds != {(Kind.YESNO, "step")}:
+        return Section(heading, columns, tuple(rows))
+    bias = sum((term.weight for term in neuron.terms if not term.condition), Decimal(0))
+    totals = list(accumulate(weight for __, weight in helpful))
+    balances = ((numeral(bias + total), numeral(totals[-1] - total)) for total in totals)
+    heading += ". " + _("Taking the surest first, that is the degree at which KNOWN passes UNKNOWN")
+    return Section(heading, (*columns, _("KNOWN"), _("UNKNOWN")), tuple(map(add, rows, balances)))
 
 
 def _level(inference: GradedInference, condition: Condition) -> float:
@@ -143,10 +128,7 @@ def _shown(inference: GradedInference, condition: Condition) -> str:
             return _("{name} is {value}", name=name, value=figure(number, 3))
         return _("unknown")
     low, value, high = inference.holds(condition)
-    if high - low == 1:
-        return _("unknown")
-    return (
-        write_degree(value)
-        if low == high
-        else _("{low} to {high}", low=write_degree(low), high=write_degree(high))
-    )
+    if low == high:
+        return write_degree(value)
+    span = _("{low} to {high}", low=write_degree(low), high=write_degree(high))
+    return _("unknown") if high - low == 1 else span

@@ -56,20 +56,13 @@ class Block(ABC):
         cells = ranges(space.firsts[places], space.anys[places] + 1)
         columns = np.sort(np.append(cells, read[(read == ONE) | (read >= space.rows)]))
         bare = columns[(columns >= space.rows) & (columns < space.signals)]
-        common = (
-            space,
-            scale or 1,
-            _slack(runs, len(sums), scale, bare),
-            bare,
-            sums.__getitem__,
-            space.is_cell,
-        )
+        slack = _slack(runs, len(sums), scale, bare)
+        common = space, scale or 1, slack, bare, sums.__getitem__, space.is_cell
         if len(sums) * len(columns) > MAX_ZEROS_PER_WEIGHT * len(rows) + (0 if is_long else MAX_ZEROS):
             return SparseBlock(*common, runs.where(np.lexsort((starts, rows))), len(sums))
         weights, lengths = np.zeros((len(sums), len(columns))), stops - starts
-        weights[rows.repeat(lengths), columns.searchsorted(ranges(starts, stops))] = runs.weights.repeat(
-            lengths
-        )
+        read = columns.searchsorted(ranges(starts, stops))
+        weights[rows.repeat(lengths), read] = runs.weights.repeat(lengths)
         return DenseBlock(*common, columns, weights, signals)
 
     @abstractmethod
@@ -146,10 +139,8 @@ class Block(ABC):
     def _swings_of(self, signals: Indices, lows: Floats, highs: Floats) -> Floats:
         """How far signals can move their sums, given their lowest and highest weights."""
         # An input whose cells all weigh the same still matters a little, through its guard.
-        part = np.where(self.space.is_any.take(signals, mode="clip"), 1e-9, 1)
-        return np.asarray(
-            highs - lows + part * ~self.space.is_point.take(signals, mode="clip") * np.abs(lows)
-        )
+        parts = np.where(self.space.is_any, 1e-9, 1) * ~self.space.is_point
+        return np.asarray(highs - lows + parts.take(signals, mode="clip") * np.abs(lows))
 
 
 @dataclass(frozen=True, eq=False)

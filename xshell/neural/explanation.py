@@ -28,6 +28,13 @@ MAX_WEIGHTIEST = 3  # answers that stand in place of a longer one
 MAX_EXPLAINED = 24  # intermediate conclusions in one explanation
 
 
+class Account(NamedTuple):
+    """Tables that account for one name, and the names that they mention."""
+
+    steps: list[Section]
+    names: list[str]
+
+
 class Explainer:
     """The reason for a finding on one line, and its full explanation."""
 
@@ -103,7 +110,7 @@ def computed_from(names: list[str]) -> str:
     return _("computed from {names}", names=listed(names)) if names else _("computed from its bias alone")
 
 
-def explained(kb: KnowledgeBase, goal: str, account_for: Callable[[str], "Account"]) -> list[Section]:
+def explained(kb: KnowledgeBase, goal: str, account_for: Callable[[str], Account]) -> list[Section]:
     """The account of a goal, then those of the conclusions that it mentions, breadth first.
 
     A graded hidden unit is no conclusion: `how` explains one only when it is named.
@@ -112,27 +119,15 @@ def explained(kb: KnowledgeBase, goal: str, account_for: Callable[[str], "Accoun
     for name in islice(names, MAX_EXPLAINED):
         own, mentioned = account_for(name)
         sections += own
-        derived = (n for n in dict.fromkeys(mentioned) if n in kb.variables and n not in kb.inputs)
-        names += [
-            n for n in derived if n not in names and (n in kb.conclusions or kb.activation(n) == "step")
-        ]
+        new = (n for n in dict.fromkeys(mentioned) if n not in kb.inputs and n not in names)
+        names += [n for n in new if n in kb.conclusions or kb.activation(n) == "step"]
     return [*sections, *unexplained(names)]
 
 
 def unexplained(names: list[str]) -> list[Section]:
-    rest = listed(names[MAX_EXPLAINED:], "or", most=4)
-    return (
-        [Section(_("The explanation stops here. Ask `how` about {rest} for more.", rest=rest))]
-        if rest
-        else []
-    )
-
-
-class Account(NamedTuple):
-    """Tables that account for one name, and the names that they mention."""
-
-    steps: list[Section]
-    names: list[str]
+    if not (rest := listed(names[MAX_EXPLAINED:], "or", most=4)):
+        return []
+    return [Section(_("The explanation stops here. Ask `how` about {rest} for more.", rest=rest))]
 
 
 def account(inference: Inference, finding: Finding) -> Account:

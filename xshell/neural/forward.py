@@ -10,7 +10,6 @@ from xshell.neural.known_unknown import UNCLEAR, verdicts
 from xshell.neural.network import Network
 
 CHUNK_VALUES = 2**17  # rows × signals that are bounded at once: few enough to stay in the cache
-MIN_CHUNK = 256
 
 
 def settled(network: Network, goal: str, cases: Cases) -> Floats:
@@ -19,23 +18,22 @@ def settled(network: Network, goal: str, cases: Cases) -> Floats:
     columns, count = {column.name: column for column in cases.inputs}, len(cases)
     picks = np.empty((len(space.inputs), count), np.intp)
     numbers = np.empty((2, len(space.bare), count))
-    is_complete = np.ones(count, bool)
+    is_exact = np.ones(count, bool)
     for place, input in enumerate(space.inputs):
         column = columns.get(input.ask.name) or Column.unknown(input.ask, count)
         values = column.values.copy()
         values[[*column.labels]] = np.nan  # a bound's value only lies within it
         picks[place], is_blank = input.picks(values), np.isnan(values)
-        is_complete &= ~is_blank
+        is_exact &= ~is_blank
         if place in space.bare:
             limits = np.array(space.limits[place])[:, None]
             numbers[:, space.bare[place] - space.rows] = np.where(is_blank, limits, values)
+    is_number = variable.kind is Kind.NUMBER
     found, box = np.full(count, np.nan), Box(space, {})
-    step = max(CHUNK_VALUES // network.size, min(MIN_CHUNK, network.batch))
+    step = max(CHUNK_VALUES // network.size, 1)
     for rows in (slice(start, start + step) for start in range(0, count, step)):
         z = network.bounds(box, picks[:, rows], numbers[:, :, rows])
-        found[rows] = (
-            _number(network, goal, z, is_complete[rows]) if variable.range else _class(network, goal, z)
-        )
+        found[rows] = _number(network, goal, z, is_exact[rows]) if is_number else _class(network, goal, z)
     return 2 * found - 1 if variable.kind is Kind.YESNO else found
 
 
@@ -55,8 +53,8 @@ def _class(network: Network, goal: str, z: Floats) -> Floats:
     return np.where(places >= 0, places, np.nan)
 
 
-def _number(network: Network, goal: str, z: Floats, is_complete: Flags) -> Floats:
+def _number(network: Network, goal: str, z: Floats, is_exact: Flags) -> Floats:
     """[n]: the number, where all is known and its bounds differ only by rounding."""
     low, high = z[:, network.outputs[goal][0]]
-    is_tight = is_complete & (high - low <= 1e-9 * np.maximum(np.abs(low), np.abs(high)))
+    is_tight = is_exact & (high - low <= 1e-9 * np.maximum(np.abs(low), np.abs(high)))
     return np.where(is_tight, (low + high) / 2, np.nan)

@@ -90,10 +90,10 @@ class Input:
             # The least float beyond each cut, floats being read as their shortest decimals.
             cuts = enumerate(self._floats[:-1])
             edges = np.array([at if self.cell(at) > cell else np.nextafter(at, np.inf) for cell, at in cuts])
-            is_few = len(edges) <= MAX_COMPARED
-            cells = (
-                (values >= edges[:, None]).sum(0, np.uint8) if is_few else edges.searchsorted(values, "right")
-            )
+            if len(edges) <= MAX_COMPARED:
+                cells = (values >= edges[:, None]).sum(axis=0, dtype=np.uint8)
+            else:
+                cells = edges.searchsorted(values, "right")
         return self.first + np.where(np.isnan(values), self.size, cells).astype(np.intp)
 
     def mask(self, answer: Answer) -> int:
@@ -137,9 +137,9 @@ class Input:
             named = np.flatnonzero(flags != negated).tolist()
             return [Condition(name, tuple(self.ask.options[cell] for cell in named), negated=negated)]
         below, above = self.cuts[: cells[0]][-1:], self.cuts[cells[-1] :][:1]
-        return [Condition(name, (), ">" if cut.strict else ">=", cut.at) for cut in below] + [
-            Condition(name, (), "<=" if cut.strict else "<", cut.at) for cut in above
-        ]
+        ends = [(cut, ">" if cut.strict else ">=") for cut in below]
+        ends += [(cut, "<=" if cut.strict else "<") for cut in above]
+        return [Condition(name, (), comparison, cut.at) for cut, comparison in ends]
 
     def example(self, cell: int, near: Answer = None) -> Answer:
         """An answer in this cell; a number is taken from the end nearest to `near`."""
@@ -231,11 +231,8 @@ class Space:
 
     def cells(self, picks: Indices) -> Conjunction:
         """The conjunction of one column of picks."""
-        places = np.flatnonzero(self.is_cell[picks])
-        return {
-            p: 1 << cell
-            for p, cell in zip(places.tolist(), (picks - self.firsts)[places].tolist(), strict=True)
-        }
+        cells = (picks - self.firsts).tolist()
+        return {place: 1 << cells[place] for place in np.flatnonzero(self.is_cell[picks]).tolist()}
 
 
 class Box:

@@ -10,6 +10,7 @@ import numpy as np
 
 from xshell.arrays import Flags, Floats, Indices
 from xshell.knowledge.answers import Answers, Bound, is_answered
+from xshell.knowledge.frequencies import is_unknown
 from xshell.knowledge.statements import Kind
 from xshell.neural.compile import Firing
 from xshell.neural.input_space import Box
@@ -40,10 +41,8 @@ def verdicts(network: Network, goal: str, z: Floats) -> Indices:
     """[n]: the place of the goal's value in each box, where bounds on single sums show it."""
     low, high = z[:, network.outputs[goal]]
     if len(low) == 1:
-        otherwise = TIE if network.kb.variables[goal].options else 0
-        return np.where(
-            low[0] > 0, len(values(network, goal)) - 1, np.where(high[0] <= 0, otherwise, UNCLEAR)
-        )
+        above, below = (0, TIE) if network.kb.variables[goal].options else (1, 0)
+        return np.where(low[0] > 0, above, np.where(high[0] <= 0, below, UNCLEAR))
     contenders = (high >= low.max(axis=0)).sum(axis=0)
     return np.where(contenders == 1, low.argmax(axis=0), np.where((low == high).all(axis=0), TIE, UNCLEAR))
 
@@ -106,13 +105,9 @@ class Inference:
 
     def assumed(self, goal: str) -> tuple[str, ...]:
         """The bare numbers, not known exactly, whose ranges the proof of a goal assumes."""
-        names, bare = self.space.names, self.space.bare
-        inexact = [
-            p
-            for p in bare
-            if not isinstance(self.answers.get(names[p]), float) and p in self.network.reads[goal]
-        ]
-        if not inexact:
+        names = self.space.names
+        inexact = [p for p in self.space.bare if is_unknown(self.answers.get(names[p]))]
+        if not (inexact := [place for place in inexact if place in self.network.reads[goal]]):
             return ()
         box = Box.answered(self.space, self.answers, in_range=False)
         claim, z = Claim(self.network, goal, self.proved[goal]), self.network.bounds(box, box.picks)

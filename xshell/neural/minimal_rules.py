@@ -49,10 +49,8 @@ def _primes(generaliser: Generaliser, limit: int) -> MinimalRules:
         cover, is_whole = _cover_by_cases(generaliser, cubes, cover, limit)
     if is_whole and (primes := cubes.primes(cover, 2 * keep)) is not None:
         return MinimalRules([cubes.conjunction(prime) for prime in primes[:limit]], len(primes) <= limit)
-    found = (
-        cubes.of(generaliser.generalised(cubes.first_interval(cube)))
-        for cube in cubes.in_order(cover)[:limit]
-    )
+    shortest = map(cubes.first_interval, cubes.in_order(cover)[:limit])
+    found = (cubes.of(generaliser.generalised(conjunction)) for conjunction in shortest)
     return MinimalRules([cubes.conjunction(cube) for cube in cubes.absorbed(found)], False)
 
 
@@ -102,10 +100,8 @@ def covering_rules(generaliser: Generaliser, picks: Indices, limit: int) -> list
         rules, coverage = rules + new, np.vstack([coverage, [covered(space, rule, picks) for rule in new]])
         gains = coverage @ uncovered
         uncovered, lone = uncovered * ~coverage[gains.argmax()], lone + (gains.max() == 1)
-    covers = (
-        _greedy_cover(coverage, value) for value in (weights / 1, 1 / coverage.sum(axis=0).clip(1) ** 2)
-    )
-    chosen = min(covers, key=len)
+    values = weights / 1, 1 / coverage.sum(axis=0).clip(1) ** 2  # of a case: its count, or its rarity
+    chosen = min((_greedy_cover(coverage, value) for value in values), key=len)
     return [rules[rule] for rule in sorted(chosen, key=lambda rule: -(coverage[rule] @ weights))[:limit]]
 
 

@@ -41,9 +41,8 @@ class Network:
         self.outputs, self.size = compiled.outputs, space.signals + len(compiled.units)
         graded = (unit.signal for unit in compiled.units if unit.activation not in ("step", "winner"))
         self._graded = {*space.bare.values(), *graded}  # the signals that take other values than 0 and 1
-        self._guard_of = np.array(
-            [compiled.guards.get(place, ONE) for place in range(len(space.inputs))], np.intp
-        )
+        self._guard_of = np.full(len(space.inputs), ONE)
+        self._guard_of[list(compiled.guards)] = list(compiled.guards.values())
         self._guarded: dict[int, list[int]] = {}  # by guard, the input signals that it switches off
         for signal in np.flatnonzero(space.is_guarded).tolist():
             self._guarded.setdefault(compiled.guards[space.owners[signal]], []).append(signal)
