@@ -170,6 +170,29 @@ def test_a_stronger_rule_against_lowers_the_degree_and_a_weaker_does_not():
     assert graded(read(text.format(0.5)), {"a": 0.6, "b": -0.5}, "t").value == pytest.approx(0.8)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_an_options_degree_is_the_probability_that_its_rules_win(seed):
+    rng = random.Random(seed)
+    votes = {name: (rng.choice("uvw"), rng.choice([1, 1, 2, -1])) for name in NAMES}
+    rules = [f"IF {name} THEN o is {option} ({strength})" for name, (option, strength) in votes.items()]
+    kb = read("\n".join([*(f"ask {name}" for name in NAMES), "conclude o one of u, v, w", *rules]))
+    answers, expected = {name: rng.choice(GRADES[2:4]) for name in NAMES}, dict.fromkeys("uvw", 0.0)
+    for signs in itertools.product([1, -1], repeat=len(NAMES)):
+        fired = [votes[name] for name, sign in zip(NAMES, signs, strict=True) if sign > 0]
+        sums = sorted((sum(strength for own, strength in fired if own == o), o) for o in "uvw")
+        if sums[-1][0] > sums[-2][0]:
+            expected[sums[-1][1]] += np.prod((1 + np.multiply(signs, [*answers.values()])) / 2)
+    assert graded(kb, answers, "o").degrees == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_options_compared_one_at_a_time_get_the_same_degrees(seed, monkeypatch):
+    kb, answers = random_network(seed), random_answers(random.Random(seed), [None, *GRADES])
+    together = graded(kb, answers, "k")
+    monkeypatch.setattr("xshell.graded.degrees.MAX_BLOCK_CELLS", 1)
+    assert graded(kb, answers, "k") == together
+
+
 def test_a_rule_that_could_still_fire_is_not_ruled_out():
     finding = graded(
         read("ask a\nask b\nconclude urgent\nIF a AND b THEN urgent"), {"a": 0.6, "b": None}, "urgent"

@@ -317,7 +317,8 @@ class GradedInference(dict[int, Degree]):
     def _swings(self, name: str) -> Links:
         """How far each source can still move a number, a conclusion's degrees or a guard."""
         swings: dict[str, float] = defaultdict(float)
-        ends = [self.numbers[name]] if name in self.numbers else self.truths.get(name) or [self.guards[name]]
+        number = self.numbers.get(name)
+        ends = [number.tolist()] if number is not None else self.truths.get(name) or [self.guards[name]]
         if any(low < high for low, _, high in ends):
             if name in self.kb.neurons:
                 return self.network.sums(name).swings
