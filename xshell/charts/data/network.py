@@ -222,7 +222,7 @@ class NeuralView(View):
         if (bounds := self.degrees.numbers.get(name)) is None:
             unit.level = self.level(Condition(name, (option,) if option else ()))
         elif (number := as_level(bounds)) is None:
-            unit.detail = _("{low} to {high}", low=f"{bounds[0]:.2f}", high=f"{bounds[-1]:.2f}")
+            unit.detail = _("{low} to {high}", low=format(bounds[0], ".2f"), high=format(bounds[-1], ".2f"))
         else:
             is_signed = self.kb.activation(name) == "tanh"
             unit.level = 1 if self.kb.variables[name].range else (number + 1) / 2 if is_signed else number
