@@ -19,7 +19,7 @@ from xshell.evaluation.decide import decide, predict
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.statements import Neuron, Rule, Score, conditions
 from xshell.learning.learn import learn
-from xshell.learning.options import MODELS, Options, check
+from xshell.learning.options import DEFAULTS, MODELS, Options, check
 from xshell.learning.targets import Target, weighted_targets
 from xshell.learning.validation import (
     FOLDS,
@@ -160,10 +160,7 @@ class Fold(NamedTuple):
 
 
 def compare(
-    cases: Cases,
-    models: Sequence[str] = MODELS,
-    options: Options = Options(),  # noqa: B008
-    watch: Watcher = unwatched,
+    cases: Cases, models: Sequence[str] = MODELS, options: Options = DEFAULTS, watch: Watcher = unwatched
 ) -> Comparison:
     """Cross-validate models on the same folds, missing answers and noise. Ctrl-C keeps those done."""
     check(options, "compare")

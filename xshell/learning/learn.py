@@ -13,13 +13,13 @@ from xshell.knowledge.statements import Frequencies, Neuron, Remark
 from xshell.learning.learn_report import closing_report
 from xshell.learning.learned_file import LearnedFile
 from xshell.learning.models import Fitted
-from xshell.learning.options import Options, check
+from xshell.learning.options import DEFAULTS, Options, check
 from xshell.learning.required import Firings, without_locked_labels
 from xshell.learning.validation import blank_targets
 from xshell.progress import Run, Trained, Watcher, unwatched
 
 
-def learn(cases: Cases, options: Options = Options(), watch: Watcher = unwatched) -> Trained:  # noqa: B008
+def learn(cases: Cases, options: Options = DEFAULTS, watch: Watcher = unwatched) -> Trained:
     """Learn a knowledge base from a table of cases."""
     check(options, "learn", options.model)
     cases = with_round_ranges(cases)

@@ -69,7 +69,7 @@ class LearnedFile:
             checksum_lines(definitions),
             self.additions.statements,
             [note for name in kb.intermediates for note in self.wording.notes(name)],
-            list(filter(kb.fits, measured.stamped(held_out_notes(self.cases, held_out)))),
+            [note for note in measured.stamped(held_out_notes(self.cases, held_out)) if kb.fits(note)],
             *([table] for table in count_answers(self._with_additions(definitions), self.cases)),
             *([own] for own in chances if own.name in kb.chances),
         ]

@@ -123,6 +123,7 @@ _OPTIONS = [
     Option("seed", "int", "One seed always gives one result.", "N", default=0),
 ]
 OPTIONS = {option.name: option for option in _OPTIONS}
+DEFAULTS = Options()
 
 
 class Method(NamedTuple):

@@ -15,7 +15,7 @@ from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.editing import swapped, without_stale_figures
 from xshell.learning.learned_file import held_out_notes
 from xshell.learning.models import Refinement
-from xshell.learning.options import Options, check
+from xshell.learning.options import DEFAULTS, Options, check
 from xshell.learning.required import check_unchanged
 from xshell.learning.train_report import dropped_chances, figures, trade_offs
 from xshell.learning.validation import describe_copies, predict_all, predict_trials
@@ -31,10 +31,7 @@ SEEN_BEFORE = N_(
 
 
 def train(
-    kb: KnowledgeBase,
-    cases: Cases,
-    options: Options = Options(),  # noqa: B008
-    watch: Watcher = unwatched,
+    kb: KnowledgeBase, cases: Cases, options: Options = DEFAULTS, watch: Watcher = unwatched
 ) -> Trained:
     """Refine a knowledge base on cases that are matched to it, as by `read_cases`."""
     check(options, "train", kb.model)

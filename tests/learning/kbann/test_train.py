@@ -245,3 +245,10 @@ def test_what_cannot_be_trained_is_refused_with_the_cause(run, tmp_path, argumen
     result = run(f"train {arguments} -o new.kb")
     assert result.exit_code == 1 and cause in result.stderr
     assert not (tmp_path / "new.kb").exists()
+
+
+@pytest.mark.parametrize("method", ["backprop", "genetic"])
+def test_a_base_with_no_free_weight_is_left_alone(method):
+    kb = xshell.read("ask a\nask b if s\nconclude y\nIF a THEN s\nIF s THEN y\nELSE IF b THEN y")
+    cases = [{"a": True, "b": False, "y": False}, {"a": False, "b": False, "y": True}]
+    assert xshell.train(kb, cases, method=method, epochs=2).text == kb.text

@@ -65,17 +65,17 @@ class Evolution:
         count = POPULATION - ELITE
         mothers, fathers = self.generator.integers(POPULATION, size=(2, count, TOURNAMENT)).min(axis=2)
         is_maternal = self.generator.random((count, len(self.task.free))) < 0.5
-        return np.where(is_maternal[:, self.neurons], ranked[mothers], ranked[fathers])
+        return np.asarray(np.where(is_maternal[:, self.neurons], ranked[mothers], ranked[fathers]))
 
     def _mutated(self, genes: Floats) -> Floats:
         """Each child mutates at its own rate, from about one weight up to `MAX_MUTATED` of them."""
         random, (count, size) = self.generator.random, genes.shape
-        least = min(1 / size, MAX_MUTATED)
+        least = min(1 / max(size, 1), MAX_MUTATED)
         is_hit = random(genes.shape) < least * (MAX_MUTATED / least) ** random((count, 1))
         jumps = self.generator.normal(0, self.spreads, genes.shape)
         genes = np.where(is_hit, (genes + jumps) * (random(genes.shape) > ZEROED), genes)
         # A neuron that has stopped firing, or never stops, is out of reach of small changes.
-        is_redrawn = random((count, len(self.task.free))) < REDRAWN / len(np.unique(self.neurons))
+        is_redrawn = random((count, len(self.task.free))) < REDRAWN / max(len(np.unique(self.neurons)), 1)
         return np.where(is_redrawn[:, self.neurons], jumps, genes)
 
 

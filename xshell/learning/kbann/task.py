@@ -154,20 +154,16 @@ class Refined(NamedTuple):
     report: Sequence[Section] = ()
 
 
-def training_task(
-    written: KnowledgeBase, given: Cases, recruits: bool = False, centred: bool = False
-) -> Task:
+def training_task(kb: KnowledgeBase, cases: Cases, recruits: bool = False, centred: bool = False) -> Task:
     """The task of fitting a base to cases of equal weight.
 
     With `recruits`, any unit but a score may gain a link to any input; else only one that has no links.
     """
-    copy = WorkingCopy(written, given)
+    copy = WorkingCopy(kb, cases)
     kb, cases, compiler = copy.kb, copy.cases, Compiler(copy.kb, copy.cases, centred)
     is_blank = any(not kb.sources[target.name] for target in cases.targets)
     candidates = _candidates(kb, cases, bare=not recruits) if recruits or is_blank else ()
-    sources = [
-        compiler.value(condition).source for condition in candidates if condition.name not in copy.frozen
-    ]
+    sources = [compiler.value(own).source for own in candidates if own.name not in copy.frozen]
     network, features = compiler.network()
     offered = [network.columns[source] for source in sources]
     free, fixed = network.linked.copy(), _shared_names(kb, cases) | copy.frozen

@@ -154,10 +154,4 @@ def _rounded(number: float, grain: float) -> Decimal:
     return decimal(float(round_to(number, grain)))
 
 
-def restated(kb, network, weights, grain):  # type: ignore[no-untyped-def]
-    from types import SimpleNamespace as Bag
-
-    return with_weights(Bag(copy=Bag(kb=kb, scores={}), network=network), weights, grain)  # type: ignore
-
-
 from xshell.learning.kbann.simplify import never, protected  # noqa
