@@ -31,7 +31,7 @@ MAX_EXPLAINED = 24  # intermediate conclusions in one explanation
 class Account(NamedTuple):
     """Tables that account for one name, and the names that they mention."""
 
-    steps: list[Section]
+    sections: list[Section]
     names: list[str]
 
 
@@ -88,10 +88,10 @@ class Explainer:
         def account_for(name: str) -> Account:
             inference = Inference(self.engine.network(name), answers, self.engine.network)
             own = finding if name == finding.name else self.engine.findings(inference)[name]
-            parts = account(inference, own)
+            sections, names = account(inference, own)
             if rule := self.minimal_rule(answers, own):
-                parts.steps[-1] = replace(parts.steps[-1], lines=(localised(write_statement(rule)),))
-            return parts
+                sections[-1] = replace(sections[-1], lines=(localised(write_statement(rule)),))
+            return Account(sections, names)
 
         return explained(self.kb, finding.name, account_for)
 
@@ -121,13 +121,9 @@ def explained(kb: KnowledgeBase, goal: str, account_for: Callable[[str], Account
         sections += own
         new = (n for n in dict.fromkeys(mentioned) if n not in kb.inputs and n not in names)
         names += [n for n in new if n in kb.conclusions or kb.activation(n) == "step"]
-    return [*sections, *unexplained(names)]
-
-
-def unexplained(names: list[str]) -> list[Section]:
-    if not (rest := listed(names[MAX_EXPLAINED:], "or", most=4)):
-        return []
-    return [Section(_("The explanation stops here. Ask `how` about {rest} for more.", rest=rest))]
+    if rest := listed(names[MAX_EXPLAINED:], "or", most=4):
+        sections.append(Section(_("The explanation stops here. Ask `how` about {rest} for more.", rest=rest)))
+    return sections
 
 
 def account(inference: Inference, finding: Finding) -> Account:
@@ -181,9 +177,9 @@ def _neuron(inference: Inference, neuron: Neuron, title: str, sign: int) -> Acco
     rows = [_row(term, value, value) for term, value in known] + [_row(*row) for row in unknown[:MAX_ROWS]]
     if len(unknown) > MAX_ROWS:
         rows.append((_("{number} more that are unknown", number=len(unknown) - MAX_ROWS), "", "", ""))
-    step = Section(title, (_("condition"), _("weight"), _("× answer"), _("= contribution")), tuple(rows))
+    table = Section(title, (_("condition"), _("weight"), _("× answer"), _("= contribution")), tuple(rows))
     terms = [term for term, *__ in [*known, *unknown[:MAX_ROWS]]]
-    return Account([step], [term.condition.name for term in terms if term.condition])
+    return Account([table], [term.condition.name for term in terms if term.condition])
 
 
 def _row(term: Term, low: float, high: float) -> tuple[str, ...]:
