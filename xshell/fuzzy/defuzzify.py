@@ -5,6 +5,7 @@ Bounds have a middle axis of two, lowest then highest. NaN means that no rule fi
 """
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -35,7 +36,7 @@ class Output(ABC):
     def __init__(self, circuit: Circuit, variable: Variable) -> None:
         self.operators, self.defuzzifier = circuit.operators, circuit.operators["defuzzifier"]
         self.rules = circuit.kb.rules.get(variable.name, [])
-        self.readers: dict[str, Flags] = {}  # the rules whose formulas read each input
+        self.readers: dict[str, Any] = {}  # the rules whose formulas read each input
 
     @abstractmethod
     def value(self, strengths: Floats, table: Floats) -> Floats:
@@ -54,6 +55,24 @@ class Output(ABC):
         return strengths[:, 0] < strengths[:, 1]
 
 
+def coefficients(rules: list[Rule], variable: Variable) -> tuple[list[str | None], Floats]:
+    """The inputs of Sugeno formulas, after None for the constant, and their coefficients.
+
+    Those are (channels, inputs, rules), and NaN where a formula has no such term.
+    """
+    channels = {option: place for place, option in enumerate(variable.options or [None])}
+    inputs: dict[str | None, int] = {None: 0}
+    sums: dict[tuple[int, int, int], float] = defaultdict(float)
+    for place, rule in enumerate(rules):
+        for c in (c for c in rule.consequents if c.name == variable.name):
+            for factor, name in c.formula or [(not c.negated, None)]:
+                sums[channels[c.value], inputs.setdefault(name, len(inputs)), place] += float(factor)
+    factors = np.full((len(channels), len(inputs), len(rules)), np.nan)
+    for cell, total in sums.items():
+        factors[cell] = total
+    return list(inputs), factors
+
+
 class Formulas(Output):
     """Sugeno: the average or sum of the rules' formulas, weighted by their strengths."""
 
@@ -62,22 +81,9 @@ class Formulas(Output):
         if isinstance(variable.name, Phrase):  # it stands for a premise, whose degree an average would lose
             self.defuzzifier = "wtsum"
         self.averaged = self.defuzzifier != "wtsum"
-        channels = {option: place for place, option in enumerate(variable.options or [None])}
-        terms: dict[str | None, int] = {None: 0}
-        summands = [
-            (channels[consequent.value], terms.setdefault(source, len(terms)), place, float(factor))
-            for place, rule in enumerate(self.rules)
-            for consequent in rule.consequents
-            if consequent.name == variable.name
-            for factor, source in consequent.formula or [(not consequent.negated, None)]
-        ]
-        self.terms = np.array([circuit.number(source) for source in terms])
-        self.factors = np.zeros((len(channels), len(terms), len(self.rules)))
-        for channel, term, place, factor in summands:
-            self.factors[channel, term, place] += factor
-        self.readers = {
-            source: np.any(self.factors[:, term], axis=0) for source, term in terms.items() if source
-        }
+        inputs, factors = coefficients(self.rules, variable)
+        self.terms, self.factors = np.array([*map(circuit.number, inputs)]), np.nan_to_num(factors)
+        self.readers = {name: self.factors[:, term].any(axis=0) for term, name in enumerate(inputs) if name}
 
     def support(self, values: Floats) -> Any:
         return self.factors[values.argmax(axis=0), 0].T if len(values) > 1 else 1
@@ -90,7 +96,8 @@ class Formulas(Output):
     def results(self, table: Floats) -> Floats:
         """Each formula's lowest and highest result: (channels, rules, ends, cases)."""
         rising = np.tensordot(np.maximum(self.factors, 0), table[self.terms], (1, 0))
-        return rising + np.tensordot(np.minimum(self.factors, 0), table[self.terms, ::-1], (1, 0))
+        falling = np.tensordot(np.minimum(self.factors, 0), table[self.terms, ::-1], (1, 0))
+        return np.asarray(rising + falling)
 
     def bounds(self, strengths: Floats, table: Floats) -> Floats:
         live = strengths[:, 1].any(axis=1)

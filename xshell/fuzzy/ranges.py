@@ -115,7 +115,7 @@ class Search:
             labels, possible = np.split(
                 possible, [len(self.verdicts[goal].labels) if goal in self.verdicts else 0]
             )
-            yield goal, own_bounds, labels.any(axis=1)
+            yield goal, own_bounds, np.asarray(labels.any(axis=1))
 
     def middle(self) -> Columns:
         """One real completion of the case."""

@@ -8,6 +8,6 @@ tree.py             the fuzzy decision tree and its perceptron
 step.py             one update of a Mamdani network or ANFIS, with every number shown
 kohonen.py          the Kohonen fuzzifier
 
-They share sample.py (weighted cases), partitions.py (initial sets), trainable_sets.py (sets as
-parameters) and premise_layers.py (memberships to firing strengths, and back).
+They share sample.py (weighted cases, folds and early stopping), partitions.py (initial sets),
+trainable_sets.py (sets as parameters) and premise_layers.py (memberships to firing strengths, and back).
 """

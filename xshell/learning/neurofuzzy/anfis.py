@@ -8,8 +8,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from xshell.arrays import Floats
+from xshell.arrays import Flags, Floats
 from xshell.errors import XshellError
+from xshell.fuzzy import defuzzify
 from xshell.knowledge.base import KnowledgeBase, concluded
 from xshell.knowledge.editing import replaced
 from xshell.knowledge.fuzzy_checks import operators
@@ -54,24 +55,14 @@ class FormulaLayers:
         name, rules = target.variable.name, network.rules
         self.rules = [place for place, rule in enumerate(rules) if name in concluded(rule)]
         self.certainties = np.array([[float(rules[rule].strength)] for rule in self.rules])
-        inputs: dict[str | None, int] = {None: 0}
-        summands = [
-            (target.options.index(c.value), place, inputs.setdefault(source, len(inputs)), float(factor))
-            for place, rule in enumerate(self.rules)
-            for c in rules[rule].consequents
-            if c.name == name
-            for factor, source in c.formula or [(not c.negated, None)]
-        ]
-        written = np.zeros((len(target.y), len(self.rules), len(inputs)))
-        self.is_term = np.tile(np.arange(len(inputs)) == 0, (len(self.rules), 1))
-        for output, place, source, factor in summands:
-            written[output, place, source] += factor
-            self.is_term[place, source] = True
-        self.inputs = list(inputs)
+        self.inputs, factors = defuzzify.coefficients([rules[place] for place in self.rules], target.variable)
+        self.is_term: Flags = np.transpose(~np.isnan(factors).all(axis=0))
+        self.is_term[:, 0] = True
         values = self._values(network.sample)
         self.means, self.scales = values.mean(axis=1), np.where(np.ptp(values, axis=1), values.std(axis=1), 1)
         self.means[0] = 0
-        self.start, self.features = self._standardised(written), self.encode(network.sample)
+        self.start = self._standardised(np.nan_to_num(factors).swapaxes(1, 2))
+        self.features = self.encode(network.sample)
 
     def _values(self, sample: Sample) -> Floats:
         """(inputs, cases), with the mean for a blank and 0 where a guard fails."""

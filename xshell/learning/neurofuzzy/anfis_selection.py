@@ -85,9 +85,8 @@ class Layout(NamedTuple):
         """The untrained base, in which every rule has the linear formula that best fits all the cases."""
         options, is_hybrid = self.options, self.options.method == "hybrid"
         names = list(sample.columns) if self.is_grid else _ranked(sample, options)
-        linear = _linear(
-            sample, _terms(sample, [n for n in names if n not in self.omitted], options, self.width)
-        )
+        readable = (name for name in names if name not in self.omitted)
+        linear = _linear(sample, _terms(sample, readable, options, self.width))
         shape = options.shape or ("bell" if is_hybrid else SHOULDERED)
         if self.is_grid:
             sets = partitions(sample, self.size, shape, options.fuzzifier or ("even" if is_hybrid else None))
@@ -153,12 +152,10 @@ def _with_terms(rule: Rule, sample: Sample, names: Sequence[str]) -> Rule:
     targets = {target.variable.name for target in sample.targets}
 
     def widened(consequent: Consequent) -> Consequent:
-        known = {
-            name: factor for factor, name in consequent.formula or [(Decimal(not consequent.negated), None)]
-        }
-        return consequent._replace(
-            negated=False, formula=tuple((known.get(n, Decimal(0)), n) for n in [None, *names])
-        )
+        formula = consequent.formula or [(Decimal(not consequent.negated), None)]
+        known = {name: factor for factor, name in formula}
+        terms = tuple((known.get(name, Decimal(0)), name) for name in [None, *names])
+        return consequent._replace(negated=False, formula=terms)
 
     return replace(rule, consequents=tuple(widened(c) if c.name in targets else c for c in rule.consequents))
 
@@ -197,10 +194,8 @@ def _best_cells(folds: Sequence[Fold], options: Options) -> int:
 
 def _grids(sample: Sample, cases: int, options: Options) -> list[Layout]:
     """The grids with no more coefficients than the cases can determine."""
-    width, is_asked = (
-        1 + len(_terms(sample, sample.columns, options)),
-        options.sets or options.method == "hybrid",
-    )
+    width = 1 + len(_terms(sample, sample.columns, options))
+    is_asked = options.sets or options.method == "hybrid"
     most = max(min(cases if is_asked else cases / 2, MAX_TERMS / 3) / width, SMALL_GRID if is_asked else 4)
     counts = {grid_size(sample, count): count for count in ([options.sets] if options.sets else GRIDS[::-1])}
     return [Layout(count, True, options) for rules, count in sorted(counts.items()) if rules <= most]
@@ -209,7 +204,8 @@ def _grids(sample: Sample, cases: int, options: Options) -> list[Layout]:
 def _families(folds: Sequence[Fold], cases: int, options: Options) -> list[list[Layout]]:
     """The candidate grids and clusterings, each family in order of size."""
     sample = folds[0].train
-    if len((target := max(sample.targets, key=lambda target: len(target.y))).y) > MAX_CLASSES:
+    target = max(sample.targets, key=lambda target: len(target.y))
+    if len(target.y) > MAX_CLASSES:
         raise XshellError(
             f"ANFIS gives every rule a formula for each class, and {target.variable.name} has "
             f"{len(target.y)} classes, past its limit of {MAX_CLASSES}. Try --model fuzzy-tree."
@@ -221,10 +217,8 @@ def _families(folds: Sequence[Fold], cases: int, options: Options) -> list[list[
             "Try --model fuzzy-tree."
         )
     if not families[0] or not (options.sets or options.method == "hybrid" or len(sample.numbers) < 3):
-        cells = _best_cells(folds, options)
-        families.append(
-            [Layout(n, False, options, cells) for n in ([options.sets] if options.sets else CLUSTERS)]
-        )
+        cells, sizes = _best_cells(folds, options), [options.sets] if options.sets else CLUSTERS
+        families.append([Layout(size, False, options, cells) for size in sizes])
     if options.order is None and options.method != "hybrid":
         families = _with_safer(families, sample, cases, options)
     return [family for family in families if family]
@@ -237,13 +231,9 @@ def _with_safer(
     tails = [name for name, values in sample.numbers.items() if len(values) and has_long_tail(values)]
     room = cases if tails else min(cases, 2 * SMALL_GRID)  # a large grid is slow, and unreadable
     constants = [] if options.sets else _grids(sample, room, replace(options, order=0))
-    penalties = [(tails, FORMULA_PENALTY), ([], TAIL_PENALTY)] if tails else [(tails, FORMULA_PENALTY)]
-    linear = (
-        [layout._replace(omitted=o, penalty=p) for layout in family]
-        for o, p in penalties
-        for family in families
-    )
-    return [constants, *linear]
+    safer = [[c._replace(omitted=tails, penalty=FORMULA_PENALTY) for c in family] for family in families]
+    over_tails = [[c._replace(penalty=TAIL_PENALTY) for c in family] for family in families if tails]
+    return [constants, *safer, *over_tails]
 
 
 def _best_epochs(starts: Sequence[KnowledgeBase], folds: Sequence[Fold], most: int) -> Trial[int]:
@@ -265,13 +255,13 @@ def _search(families: list[list[Layout]], folds: Sequence[Fold]) -> Iterator[Tri
 
     def trial(layout: Layout) -> Trial[Layout]:
         starts = [layout.start(fold.train) for fold in folds]
-        epochs, loss = _best_epochs(starts, folds, layout.options.epochs or MAX_EPOCHS)
-        return Trial(layout._replace(epochs=epochs), (loss + 1e-10) * layout.penalty)
+        epochs, loss, __ = _best_epochs(starts, folds, layout.options.epochs or MAX_EPOCHS)
+        return Trial(layout._replace(epochs=epochs), loss + 1e-10, layout.penalty)
 
     best = Trial(families[0][0], np.inf)
     for family in families:
         for found in while_improving(map(trial, family), 1, IMPROVEMENT):
-            best = found if found.loss < IMPROVEMENT * best.loss else best
+            best = found if found.score < IMPROVEMENT * best.score else best
             yield best
     layout, sample = best.settings, folds[0].train
     readable = 0 if layout.is_grid else len(_terms(sample, sample.columns, layout.options))
@@ -286,7 +276,7 @@ def choose_anfis(folds: Sequence[Fold], cases: int, options: Options, run: Run) 
         with run.stoppable():
             for done, best in enumerate(_search(families, folds), 1):
                 layout = best.settings
-                run.watch(Progress(_("choosing the rules"), done, total))
+                run.watch(Progress(_("choosing the rules"), done, total, folds[0].train.rmse(best.loss)))
     return partial(_learn, layout)
 
 

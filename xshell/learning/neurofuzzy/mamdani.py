@@ -226,7 +226,9 @@ class Backpropagation:
 
     def move(self, parameters: Floats, batch: Sample, adam: Adam, rate: float) -> Floats:
         """Adam's move of each parameter, before its limits apply."""
-        return -adam.step(self.network.gradient(parameters, batch) * self.units, rate) * self.units
+        return np.asarray(
+            -adam.step(self.network.gradient(parameters, batch) * self.units, rate) * self.units
+        )
 
     def bounded(self, parameters: Floats, move: Floats) -> Floats:
         """The moved parameters, clipped. The largest weight is scaled to 1, so that not all shrink away."""

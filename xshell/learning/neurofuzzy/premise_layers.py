@@ -60,8 +60,7 @@ class Network:
         by_node = np.zeros_like(table)
         _add_rows(by_node, self.premises, by_strength)
         for operator, nodes, parts in reversed(self._layers):
-            by_part = join_gradient(table[parts], operator) * by_node[nodes]
-            _add_rows(by_node, parts.ravel(), by_part.reshape(parts.size, -1))
+            _add_rows(by_node, parts, join_gradient(table[parts], operator) * by_node[nodes])
         return (by_node[self._holding] - by_node[self._failing])[: len(self.sets.sets)]
 
 
@@ -74,9 +73,9 @@ def _parts(kb: KnowledgeBase, condition: Condition) -> list[Condition]:
 
 
 def _add_rows(table: Floats, rows: Indices, values: Floats) -> None:
-    """`np.add.at`, several times as fast."""
-    distinct = np.unique(rows)
-    table[distinct] += (distinct[:, None] == rows) @ values
+    """`np.add.at` for rows, by way of its much faster loop over one dimension."""
+    cells = rows[..., None] * table.shape[1] + np.arange(table.shape[1])
+    np.add.at(table.ravel(), cells.ravel(), values.ravel())
 
 
 def truth(condition: Condition, column: Column, sets: Sequence[FuzzySet] = ()) -> Floats:

@@ -124,18 +124,23 @@ class Fold(NamedTuple):
 
 
 class Trial(NamedTuple, Generic[T]):
-    """A candidate's settings, and its held-out loss."""
+    """A candidate's settings, its held-out loss, and a factor on that loss for its complexity."""
 
     settings: T
     loss: float
+    penalty: float = 1.0
+
+    @property
+    def score(self) -> float:
+        return self.loss * self.penalty
 
 
 def while_improving(trials: Iterable[Trial[T]], patience: int = 1, ratio: float = 1) -> Iterator[Trial[T]]:
-    """Yield each trial whose loss is below `ratio` times the best, until `patience` in a row are not."""
+    """Yield each trial whose score is below `ratio` times the best, until `patience` in a row are not."""
     best, idle = np.inf, 0
     for trial in trials:
-        if not trial.loss >= ratio * best:
-            best, idle = trial.loss, 0
+        if not trial.score >= ratio * best:
+            best, idle = trial.score, 0
             yield trial
         elif (idle := idle + 1) == patience:
             return

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import compress, islice
+from itertools import chain, compress, islice
 from operator import itemgetter
 from statistics import fmean
 from typing import NamedTuple, Self
@@ -61,7 +61,8 @@ class Splits:
             if column.variable.range:
                 self.branches += filter(None, [[Condition(name, (s.label,)) for s in sets if s.name == name]])
                 continue
-            for values in [(option,) for option in options[: 1 if len(options) == 2 else None]] or [()]:
+            singles: list[tuple[str, ...]] = [(option,) for option in options]
+            for values in singles[: 1 if len(options) == 2 else None] or [()]:
                 self.branches.append([Condition(name, values), Condition(name, values, negated=True)])
         widths = np.array([len(branches) for branches in self.branches], dtype=np.intp)
         self.starts = np.cumsum(widths) - widths
@@ -70,10 +71,8 @@ class Splits:
 
     def degrees(self, sample: Sample) -> Floats:
         """(cases, all branches): how far each case takes each branch. One split's degrees sum to 1."""
-        splits = ([truth(c, sample.columns[c.name], self.sets) for c in split] for split in self.branches)
-        return np.vstack(
-            [np.empty((0, len(sample))), *(shares(np.array(split)) for split in splits)]
-        ).T.copy()
+        splits = (np.array([truth(c, sample.columns[c.name], self.sets) for c in s]) for s in self.branches)
+        return np.vstack([np.empty((0, len(sample))), *map(shares, splits)]).T.copy()
 
     def of(self, split: int) -> slice:
         return slice(self.starts[split], self.starts[split] + len(self.branches[split]))
@@ -98,9 +97,7 @@ class Tree:
         self.weights = np.mean([target.weights for target in sample.targets], axis=0) * len(sample)
         self.y = np.vstack([(target.y - target.mean) / target.scale for target in sample.targets]).T
         self.has_number = any(target.variable.range for target in sample.targets)
-        self.is_known = np.transpose(
-            [sample.columns[c.name].known for split in splits.branches for c in split]
-        )
+        self.is_known = np.transpose([sample.columns[c.name].known for c in chain(*splits.branches)])
         self.root = self._node((), np.arange(len(sample)), np.ones(len(sample)))
         self.forks: list[Node] = []
         self.leaves = [self.root]  # from left to right
@@ -274,9 +271,9 @@ def by_size(
             layers = (
                 islice(perceptron(seen, t, settings.rate), settings.epochs, None) for t in train.targets
             )
-            loss = test.loss([next(weights) @ held_out for weights in layers])
-            losses.append((loss + 1e-9) * (1 + LEAF_PENALTY * len(tree.leaves)))
-        yield Trial(settings._replace(forks=size), fmean(losses))
+            losses.append(test.loss([next(weights) @ held_out for weights in layers]))
+        leaves = fmean(len(tree.leaves) for tree in trees)
+        yield Trial(settings._replace(forks=size), fmean(losses) + 1e-9, 1 + LEAF_PENALTY * leaves)
         if all(len(tree.forks) < size for tree in trees):
             return
 
@@ -284,16 +281,14 @@ def by_size(
 def best_settings(settings: TreeSettings, folds: Sequence[Fold], sets: int | None, run: Run) -> TreeSettings:
     """Choose the size and, unless it is given, the number of sets. More are tried while the loss falls."""
     counts = [sets] if sets else SET_COUNTS if folds[0].train.numbers else [2]
-
-    def best_size(count: int) -> Trial[TreeSettings]:
-        *__, trial = while_improving(by_size(settings._replace(sets=count), folds, SIZES), PATIENCE)
-        run.watch(Progress(_("choosing the sets and the size"), counts.index(count), len(counts)))
-        return trial
-
+    sizes = (while_improving(by_size(settings._replace(sets=n), folds, SIZES), PATIENCE) for n in counts)
     best = settings._replace(sets=sets or settings.sets)
     with run.stoppable():
-        for trial in while_improving(map(best_size, counts), patience=2):
-            best = trial.settings
+        for best, loss, __ in while_improving(([*trials][-1] for trials in sizes), patience=2):
+            rmse = folds[0].train.rmse(loss)
+            run.watch(
+                Progress(_("choosing the sets and the size"), counts.index(best.sets), len(counts), rmse)
+            )
     return best
 
 
