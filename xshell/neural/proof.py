@@ -121,7 +121,7 @@ def find(claim: Claim, box: Box, outcome: bool, budget: Budget | None = None) ->
     """Picks within the box under which the claim surely holds (or surely fails); None if there are none."""
     network, waiting = claim.network, [box.picks]
     unclear: list[tuple[float, Indices]] = []
-    sampled = 0
+    sampled, is_thorough_proof = 0, not (budget or outcome)
     while waiting:
         picks = _next_batch(waiting, min(BATCH, network.batch))
         if budget:
@@ -135,8 +135,8 @@ def find(claim: Claim, box: Box, outcome: bool, budget: Budget | None = None) ->
         if not is_open.any():
             continue
         influence = claim.influence(z, margins) * (picks == box.space.anys[:, None])
-        # Most claims that are wrong are wrong at one of a few completions; more are tried as a proof grows.
-        if (count := SAMPLES if outcome else max(SAMPLES, picks.shape[1])) > sampled:
+        # Most claims that are wrong are wrong at one of a few completions. A long search tries more.
+        if (count := max(SAMPLES, picks.shape[1]) if is_thorough_proof else SAMPLES) > sampled:
             if (sample := _sampled(claim, box, outcome, sampled := count)) is not None:
                 return sample
             budget = budget or _thorough(box, influence[:, 0] > 0)
