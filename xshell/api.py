@@ -256,7 +256,7 @@ def learn_result(
 
     reading, chosen = _reading(_take_reading(options)), make_options(**options)
     if not isinstance(cases, Cases):
-        source = _source(cases, reading, kinds=kinds)
+        source = _source(cases, reading)
         cases, chosen = prepare(source, _names(target), _names(ignore), kinds or {}, reading, chosen)
         _report(cases, notify)
     return learn_from(cases, chosen, watch)
@@ -456,19 +456,11 @@ def _reading(keywords: Mapping[str, Any]) -> Reading:
     return checked(Reading)(**keywords)
 
 
-def _source(
-    cases: File | DataFrame | Iterable[Mapping[Any, object]],
-    reading: Reading,
-    kb: KnowledgeBase | None = None,
-    kinds: Kinds = None,
-) -> "File | Cells":
-    """A table to be matched to `kb`, or else to be learned from."""
+def _source(cases: File | DataFrame | Iterable[Mapping[Any, object]], reading: Reading) -> "File | Cells":
     from xshell.cases import frames, table
 
     if isinstance(cases, DataFrame):
-        return (
-            frames.table_for(kb, cases, reading) if kb else frames.table_to_learn(cases, reading, kinds or {})
-        )
+        return frames.frame_table(cases, reading)
     return cases if isinstance(cases, str | os.PathLike) else table.table_of(cases, reading)
 
 
@@ -481,9 +473,7 @@ def matched(
     reading = _reading(keywords)
     if isinstance(cases, Cases):
         return cases
-    return _report(
-        read_cases(kb, _source(cases, reading, kb), reading, engines.is_fuzzy(kb, backend)), notify
-    )
+    return _report(read_cases(kb, _source(cases, reading), reading, engines.is_fuzzy(kb, backend)), notify)
 
 
 def _guessed(
@@ -495,7 +485,7 @@ def _guessed(
     reading = _reading(keywords)
     if isinstance(cases, Cases):
         return cases
-    source = _source(cases, reading, kinds=kinds)
+    source = _source(cases, reading)
     return _report(guess_cases(source, _names(target), _names(ignore), kinds or {}, reading), notify)
 
 

@@ -131,8 +131,8 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
 
 
 def test_a_text_of_too_many_lines_is_refused():
-    [(_, message)] = problems("#\n" * 1_000_001)
-    assert "limit of 1,000,000 lines" in message
+    [(_, message)] = problems("#\n" * 5_000_001)
+    assert "limit of 5,000,000 lines" in message
 
 
 def test_case_and_accents_match_however_they_are_typed():

@@ -128,14 +128,6 @@ def frame_table(frame: Any, reading: Reading) -> Table:
     return Table(Path("the cases"), columns, np.arange(1, frame.shape[0] + 1), reading)
 
 
-def table_for(kb: object, frame: Any, reading: Reading) -> Table:
-    return frame_table(frame, reading)
-
-
-def table_to_learn(frame: Any, reading: Reading, kinds: object) -> Table:
-    return frame_table(frame, reading)
-
-
 def frame_like(frame: Any, columns: Mapping[str, Sequence[object]]) -> Any:
     """A frame of the same library, and in pandas with the same index. None is a missing value."""
     if not hasattr(frame, "iloc"):

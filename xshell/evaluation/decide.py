@@ -24,7 +24,7 @@ from xshell.knowledge.answers import Answer, Answers, write_answer
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.spelling import NUMBER
 from xshell.knowledge.statements import Kind, Variable
-from xshell.neural.forward import settled
+from xshell.neural.batch import settled
 from xshell.neural.network import Network
 from xshell.plain.advice import Adviser
 from xshell.readable import readable

@@ -309,7 +309,7 @@ def _typical(ask: Ask) -> list[Answer]:
 
 def _witnesses(network: Network, goal: str, conclusion: str) -> Iterator[Indices]:
     """Picks under which the miter is on: the shortest, where the cases are few enough to list them all."""
-    space, claim, box = network.space, Claim.of(network, goal, True), within_ranges(network.space)
+    space, claim, box = network.space, Claim(network, goal, True), within_ranges(network.space)
     with suppress(Undecided):
         if (picks := satisfying(network, goal, box)) is not None:
             yield picks

@@ -255,7 +255,7 @@ def satisfying(
 ) -> Indices | None:
     """Picks under which a goal has a value; None if there are none. Raises Undecided past the budget."""
     box = box or Box(network.space, {})
-    return find(Claim.of(network, goal, value).within(box), box, True, Budget(work))
+    return find(Claim(network, goal, value).within(box), box, True, Budget(work))
 
 
 def within_ranges(space: Space) -> Box:

@@ -51,7 +51,7 @@ from xshell.knowledge.statements import (
 from xshell.knowledge.tokens import ParseError, Tokens, check_depth
 from xshell.text import did_you_mean
 
-MAX_LINES = 1_000_000
+MAX_LINES = 5_000_000  # more than a file within the size limit can fill with weights
 MAX_PROBLEMS = 1000
 CONTINUATIONS = ("and", "or", "then")
 _DECLARING = ("one of", "any of", "from", "whole", "unit")
