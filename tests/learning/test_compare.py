@@ -60,7 +60,15 @@ def consulted(kb, row):
     return consultation.findings["size"].value, asked
 
 
-def test_the_table_holds_the_figures_of_a_plain_cross_validation(run, tmp_path):
+def test_the_table_holds_the_figures_of_a_plain_cross_validation(run, tmp_path, monkeypatch):
+    learned = {}
+
+    def learn_once(cases, options, *watch):
+        if (key := (cases.rows.tobytes(), repr(options))) not in learned:
+            learned[key] = learn(cases, options, *watch)
+        return learned[key]
+
+    monkeypatch.setattr("xshell.learning.compare.learn", learn_once)
     noisy = np.where(U + V / 2 > 0.7, "big", "small")  # v is withheld, so that every model errs
     cases = guess_cases(write_table(tmp_path / "t.csv", u=U, size=noisy))
     lines = run("compare t.csv").stdout.splitlines()
@@ -73,7 +81,7 @@ def test_the_table_holds_the_figures_of_a_plain_cross_validation(run, tmp_path):
         models[:4], lines[2].split()[-6:-2], lines[5].split()[-6:-2], strict=True
     ):
         options = Options(model=model, is_scored=False)
-        bases = [learn(cases.subset(folds != fold), options).kb for fold in range(5)]
+        bases = [learn_once(cases.subset(folds != fold), options).kb for fold in range(5)]
         found, asked = zip(
             *(consulted(bases[f], {"u": u}) for f, u in zip(folds, U.tolist(), strict=True)), strict=True
         )

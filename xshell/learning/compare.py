@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from importlib.util import find_spec
 from itertools import chain
 from statistics import fmean
@@ -226,12 +225,13 @@ def _entries(
     entries, skipped, peers = [], {}, []
     with run.stoppable():
         for done, model in enumerate(models):
-            stages = (f"{model}, fold {place + 1} of {FOLDS}" for place in range(FOLDS))
-            steps = (Progress(s, n, len(models) * FOLDS, 0.0) for n, s in enumerate(stages, done * FOLDS))
+            trials = []
             try:
-                entries.append(
-                    _pooled(map(partial(_trial, replace(options, model=model), run), folds, steps))
-                )
+                for place, fold in enumerate(folds):
+                    stage = f"{model}, fold {place + 1} of {FOLDS}"
+                    step = Progress(stage, done * FOLDS + place, len(models) * FOLDS, 0.0)
+                    trials.append(_trial(fold, replace(options, model=model, is_scored=False), run, step))
+                entries.append(_pooled(trials))
             except XshellError as error:
                 skipped[model] = str(error)
         if entries and set(models) == set(MODELS) and find_spec("sklearn"):
@@ -270,10 +270,10 @@ def _peer_trial(name: str, fold: Fold, seed: int) -> Entry:
     return Entry(name, intact, missing, noisy[0] if noisy else None, questions, None, peer.nodes, seconds)
 
 
-def _trial(options: Options, run: Run, fold: Fold, step: Progress) -> Entry:
+def _trial(fold: Fold, options: Options, run: Run, step: Progress) -> Entry:
     """Learn from one fold's training cases, and consult for its test cases."""
     run.watch(step)
-    start, options = time.process_time(), replace(options, is_scored=False)
+    start = time.process_time()
     trained = learn(fold.train, options, lambda progress: run.watch(step._replace(loss=progress.loss)))
     if trained.interrupted:
         raise KeyboardInterrupt

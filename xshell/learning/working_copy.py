@@ -202,9 +202,8 @@ class WorkingCopy:
                     low, high = decimal(np.nanmin(seen[name])), decimal(np.nanmax(seen[name]))
                     yield replace(statement, range=(low, high if low < high else low + 1))
                 case Rule(_, consequents):
-                    yield from filter(
-                        None, [statement.concluding(c for c in consequents if is_fixed(c.name))]
-                    )
+                    if rule := statement.concluding(c for c in consequents if is_fixed(c.name)):
+                        yield rule
                 case _ if isinstance(statement, Variable) or is_fixed(_defined(statement)):
                     yield statement
 
