@@ -42,6 +42,7 @@ from xshell.progress import Progress, Run, Trained
 from xshell.text import counted, decimal
 
 SET_COUNTS = 2, 3, 4, 5, 7, 9
+FEW_SETS = 5  # past so many, more are tried only while the loss falls
 SIZES = 1, 2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64, 90, 128  # in splits
 LEAF_PENALTY = 0.004  # the share of the held-out loss that one more rule must save
 EPOCHS = 20  # of the perceptron
@@ -97,7 +98,7 @@ class Tree:
         self.weights = np.mean([target.weights for target in sample.targets], axis=0) * len(sample)
         self.y = np.vstack([(target.y - target.mean) / target.scale for target in sample.targets]).T
         self.has_number = any(target.variable.range for target in sample.targets)
-        self.is_known = np.transpose([sample.columns[c.name].known for c in chain(*splits.branches)])
+        self.is_known = np.transpose([sample.columns[c.name].known for c in chain(*splits.branches)]).copy()
         self.root = self._node((), np.arange(len(sample)), np.ones(len(sample)))
         self.forks: list[Node] = []
         self.leaves = [self.root]  # from left to right
@@ -125,7 +126,7 @@ class Tree:
 
     def _fork(self, node: Node) -> None:
         own, branches = self.splits.of(node.split), self.splits.branches[node.split]
-        hosts = np.flatnonzero(self._is_large(node)[own])  # a smaller branch joins the nearest of these
+        hosts = np.flatnonzero(self._is_large(node, own))  # a smaller branch joins the nearest of these
         nearest = np.abs(hosts[:, None] - np.arange(len(branches))).argmin(axis=0)
         node.joins = 1.0 * (nearest == np.arange(len(hosts))[:, None])
         degrees = node.joins @ self.branching[node.cases, own].T * node.degrees
@@ -157,14 +158,15 @@ class Tree:
         gains = np.add.reduceat(explained * is_large, splits.starts) / splits.penalties
         return np.where(possible & ~self._is_used(node.path), gains, -1)
 
-    def _is_large(self, node: Node) -> Flags:
+    def _is_large(self, node: Node, branches: slice = slice(None)) -> Flags:
         """Whether each branch is private: no one case, blanks aside, supplies over a third of its degrees.
 
         For crisp answers that means three cases.
         """
         columns, least = self.sample.columns, min_group(len(self.sample))
         blanks = sum(np.isnan(columns[condition.name].values[node.cases]) for condition in node.path)
-        degrees = (self.branching[node.cases] * self.is_known[node.cases]).T * (node.degrees * (blanks == 0))
+        cells = node.cases, branches
+        degrees = (self.branching[cells] * self.is_known[cells]).T * (node.degrees * (blanks == 0))
         # Weakly reached leaves help to interpolate a number. Elsewhere they overfit, so whole cases count.
         whole = degrees.max(axis=1, initial=MIN_DEGREE) if self.splits.has_corners and self.has_number else 1
         return np.asarray(((degrees.sum(axis=1) / whole).round(2) >= least) | (least == 1))
@@ -178,8 +180,8 @@ class Tree:
         )
 
     def _options_left(self, name: str, path: Sequence[Condition]) -> tuple[str, ...]:
-        options, on_it = self.sample.columns[name].variable.options, [c for c in path if c.name == name]
-        return tuple(option for option in options if all((option in c.values) != c.negated for c in on_it))
+        options = self.sample.columns[name].variable.options
+        return tuple(o for o in options if all((o in c.values) != c.negated for c in path if c.name == name))
 
     def degrees(self, branching: Floats) -> Floats:
         """(leaves, cases): how far each case reaches each leaf, from how far it takes each branch."""
@@ -279,17 +281,18 @@ def by_size(
 
 
 def best_settings(settings: TreeSettings, folds: Sequence[Fold], sets: int | None, run: Run) -> TreeSettings:
-    """Choose the size and, unless it is given, the number of sets. More are tried while the loss falls."""
+    """Choose the size and, unless it is given, the number of sets."""
     counts = [sets] if sets else SET_COUNTS if folds[0].train.numbers else [2]
-    sizes = (while_improving(by_size(settings._replace(sets=n), folds, SIZES), PATIENCE) for n in counts)
-    best = settings._replace(sets=sets or settings.sets)
+    best = Trial(settings._replace(sets=sets or settings.sets), np.inf)
     with run.stoppable():
-        for best, loss, __ in while_improving(([*trials][-1] for trials in sizes), patience=2):
-            rmse = folds[0].train.rmse(loss)
-            run.watch(
-                Progress(_("choosing the sets and the size"), counts.index(best.sets), len(counts), rmse)
-            )
-    return best
+        for done, count in enumerate(counts):
+            for trial in while_improving(by_size(settings._replace(sets=count), folds, SIZES), PATIENCE):
+                best = trial if trial.score < best.score else best
+                loss = folds[0].train.rmse(best.loss)
+                run.watch(Progress(_("choosing the sets and the size"), done, len(counts), loss))
+            if count >= FEW_SETS and best.settings.sets < count:
+                break
+    return best.settings
 
 
 def choose_tree(folds: Sequence[Fold], options: Options, run: Run) -> Fitter:
