@@ -304,7 +304,7 @@ class GradedInference(dict[int, Degree]):
 
     def influence(self, goal: str) -> Floats:
         """[names]: each unknown input's share in what can still move a goal."""
-        if all(low == high for low, _, high in self.truths.get(goal) or [self.numbers[goal]]):
+        if all(low == high for low, _, high in self.truths.get(goal) or [self.numbers[goal].tolist()]):
             return np.zeros(len(self.network.names))
         return self.network.backpropagate(goal, self._shares) * self.is_unknown
 

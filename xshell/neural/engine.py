@@ -32,7 +32,7 @@ class NeuralEngine:
 
     def __init__(self, kb: KnowledgeBase) -> None:
         self.kb = kb
-        self.network = lru_cache(maxsize=512)(lambda *goals: Network(kb, goals))
+        self.network = lru_cache(maxsize=512 + len(kb.conclusions))(lambda *goals: Network(kb, goals))
         self._selector = lru_cache(maxsize=8)(QuestionSelector)
         self._incomplete = [note.name for note in kb.every(Note) if note.keyword == "incomplete"]
 
