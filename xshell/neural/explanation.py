@@ -40,7 +40,8 @@ class Explainer:
 
     def __init__(self, engine: NeuralEngine) -> None:
         self.engine, self.kb = engine, engine.kb
-        self._generaliser = lru_cache(maxsize=64)(lambda *claim: Generaliser.of(engine.claim({}, *claim)))
+        room = 64 + len(self.kb.conclusions)  # a report explains them all
+        self._generaliser = lru_cache(room)(lambda *claim: Generaliser.of(engine.claim({}, *claim)))
         self._shared_rule = lru_cache(maxsize=4096)(_generalised)
 
     def _around(self, answers: Answers, name: str, value: bool | str) -> Generaliser:
