@@ -2,9 +2,8 @@
 
 import math
 import re
+import unicodedata
 from textwrap import wrap
-
-from rich.cells import cell_len
 
 from xshell.i18n import _
 from xshell.knowledge.french import localised
@@ -38,11 +37,17 @@ def left_out(names: list[str], flag: str) -> list[str]:
     return [note] if names else []
 
 
+def _cells(text: str) -> int:
+    """Width in a terminal: an East Asian letter takes two cells, and a combining mark none."""
+    spacing = (letter for letter in text if unicodedata.category(letter) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in spacing)
+
+
 def short(text: str, width: int) -> str:
     """One printable line of at most `width` cells. The middle is cut, as names often differ at their ends."""
     cut = text = printable(text)
     kept = min(len(text), width)
-    while cell_len(cut) > width and kept > 0:
+    while _cells(cut) > width and kept > 0:
         kept -= 1
         cut = f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
     return cut

@@ -46,7 +46,7 @@ def sections(system: System, answers: Answers, findings: list[Finding]) -> list[
         stage = system.inferences[finding.name]
         is_waiting = finding.value is None and finding.needs and needs_certainty(system.kb, finding.name)
         rules = _undecided(stage, survey_of(system, answers).table) if is_waiting else _strengths(stage, run)
-        found += [rules, _result(system, stage, run, finding)]
+        found += [rules, _result(stage, run, finding)]
     return found
 
 
@@ -109,7 +109,7 @@ def _strengths(stage: Inference, run: Run) -> Section:
     return Section(heading, tuple(columns) if len(shown) else (), tuple(zip(*columns.values(), strict=True)))
 
 
-def working(system: System, stage: Inference, run: Run) -> list[str]:
+def working(stage: Inference, run: Run) -> list[str]:
     """How a number is defuzzified: in words, and as the quotient of two sums where it is one."""
     output, method = stage.output, stage.output.defuzzifier
     strengths, value = stage.strengths(run.table)[:, 0], run.values[stage.variable.name][0, 0]
@@ -144,7 +144,7 @@ def _undecided(stage: Inference, table: Floats) -> Section:
     return Section(heading, (_("strength"), _("rule")), tuple(rows))
 
 
-def _result(system: System, stage: Inference, run: Run, finding: Finding) -> Section:
+def _result(stage: Inference, run: Run, finding: Finding) -> Section:
     name, value, output, variable = finding.name, finding.value, stage.output, stage.variable
     heading = _("{name} is open: {note}", name=name, note=finding.note)
     if finding.degrees:
@@ -164,7 +164,7 @@ def _result(system: System, stage: Inference, run: Run, finding: Finding) -> Sec
     elif len(output.consequents) > 1:
         heading = _("{result}: the strength for it, as a share of that for and against", result=heading)
     heading += _range(finding)
-    sums = () if finding.needs else tuple(working(system, stage, run)[1:])
+    sums = () if finding.needs else tuple(working(stage, run)[1:])
     if not isinstance(output, Mamdani) or (len(output.consequents) == 1 and not variable.range):
         return Section(heading, lines=sums)
     columns = (_("conclusion"), _("strength"), _("centre"))[: 3 if variable.range else 2]

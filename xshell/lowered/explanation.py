@@ -29,8 +29,8 @@ from xshell.knowledge.writing import subject, write_premise, write_statement
 from xshell.lowered.truths import Truth, Truths
 from xshell.neural.explanation import (
     MAX_CONDITIONS,
+    MAX_CONTRIBUTORS,
     MAX_ROWS,
-    MAX_WEIGHTIEST,
     Account,
     account,
     computed_from,
@@ -117,7 +117,7 @@ class Explainer(Truths):
                     support[names] += 0 if holds is None else sign * (line.points if holds else -line.points)
         own = self.points(finding.name, next(iter(signs)))
         best = sorted((names for names in support if support[names] > 0), key=lambda names: -support[names])
-        return {names: _total(own.get(names, [])) for names in best[:MAX_WEIGHTIEST]}
+        return {names: _total(own.get(names, [])) for names in best[:MAX_CONTRIBUTORS]}
 
     def _leader_and_rival(self, finding: Finding) -> list[str]:
         """The option that a choice's scores give or that leads so far, and its closest rival."""

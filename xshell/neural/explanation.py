@@ -24,7 +24,7 @@ from xshell.text import figure, listed, numeral, signed
 
 MAX_ROWS = 12
 MAX_CONDITIONS = 6  # of the reason for a learned sum
-MAX_WEIGHTIEST = 3  # answers that stand in place of a longer one
+MAX_CONTRIBUTORS = 3  # answers that stand in place of a longer one
 MAX_EXPLAINED = 24  # intermediate conclusions in one explanation
 
 
@@ -82,7 +82,7 @@ class Explainer:
             generaliser = generaliser.at(answers)  # far cheaper than compiling a network around them
         else:
             generaliser = self._around(answers, name, value)
-        places = generaliser.ranked(generaliser.conjunction(answers))[:MAX_WEIGHTIEST]
+        places = generaliser.ranked(generaliser.conjunction(answers))[:MAX_CONTRIBUTORS]
         return [space.names[place] for place in places]
 
     def explain(self, answers: Answers, finding: Finding) -> list[Section]:

@@ -56,10 +56,6 @@ class Claim:
     value: bool | str
     max_work: float | None = None  # for each proof, where thorough ones would take too long
 
-    @classmethod
-    def of(cls, network: Network, goal: str, value: bool | str) -> "Claim":
-        return cls(network, goal, value)
-
     @cached_property
     def block(self) -> Block:
         network, value = self.network, self.value

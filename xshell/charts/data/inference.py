@@ -84,7 +84,7 @@ class RuleViewer:
             [self._firing(number, place, columns) for number, place in rows],
             self._result(),
             stated(self.finding),
-            explanation.working(self.system, self.stage, self.run) if self.strengths.any() else [],
+            explanation.working(self.stage, self.run) if self.strengths.any() else [],
         )
 
     def _columns(self) -> list[str]:

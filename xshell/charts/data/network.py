@@ -18,7 +18,8 @@ from xshell.evaluation.probes import Probes
 from xshell.findings import Finding, Reason, Status, answer_word, write_value
 from xshell.fuzzy.circuit import JOINS, plain_conditions
 from xshell.fuzzy.system import as_number
-from xshell.graded.degrees import GradedInference, GradedNetwork
+from xshell.graded.degrees import GradedInference
+from xshell.graded.network import GradedNetwork
 from xshell.i18n import N_, _
 from xshell.knowledge import graph
 from xshell.knowledge.formulas import write_formula

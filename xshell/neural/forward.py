@@ -1,3 +1,0 @@
-from xshell.neural.batch import settled
-
-__all__ = ["settled"]
