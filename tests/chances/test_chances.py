@@ -8,7 +8,7 @@ import pytest
 
 import xshell
 from xshell.cases.columns import Cases, Column
-from xshell.chances.mixture import mixtures, softmax
+from xshell.chances.mixture import mixtures
 from xshell.engines import engine_for, verdict_engine
 from xshell.errors import KnowledgeError
 from xshell.findings import Status
@@ -19,6 +19,7 @@ from xshell.learning import chances as training
 from xshell.learning.learn import learn
 from xshell.learning.options import Options
 from xshell.learning.targets import Target
+from xshell.neural.activations import softmax
 
 WRITTEN = """
 ask fever
@@ -234,7 +235,7 @@ def test_nothing_rests_on_one_or_two_cases():
         sign[odd], sign[-2:] = "r", "z"
         kb = xshell.read("ask sign one of p, q, r, z\nconclude y one of a, b, c\nneuron y is a\n+1 sign is p")
         cases = cases_of(y, sign=sign)
-        [chances] = training.learn_chances(kb, cases, cases.targets, Options())
+        [chances] = training.learn_chances(kb, cases, cases.targets, Options(costs={"sign": 1}))
         return chances
 
     chances = block([0, 2])
@@ -249,8 +250,8 @@ def test_the_gradient_matches_central_differences():
     x = generator.normal(size=90)
     cases = cases_of(x + generator.normal(size=90) > 0, x=x, c=generator.choice(list("pqr"), 90))
     target = Target(cases.targets[0])
-    network = training.Network([training._binned(c, target, set(), 3) for c in cases.inputs], target, 3)
-    answers = network.hidden(network.answers, generator).astype(float)
+    network = training.Network([training._binned(c, target, set(), 3) for c in cases.inputs], target, 3, 0)
+    answers = network.hidden(network.answers).astype(float)
     parameters = [generator.normal(size=(*s, len(network.classes))) for s in ([len(network.owners)], [])]
 
     def loss():

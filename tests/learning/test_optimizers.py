@@ -6,10 +6,10 @@ from xshell.learning.optimizers import Adam, soft_threshold
 
 
 def test_adam_takes_the_steps_of_the_published_formula():
-    adam, mean, square = Adam.like(np.zeros(3), beta2=0.99, epsilon=1e-8), 0, 0
+    adam, mean, square = Adam.like(np.zeros(3), epsilon=1e-8), 0, 0
     for step, gradient in enumerate(np.random.default_rng(0).normal(size=(5, 3)), 1):
-        mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
-        expected = 0.1 * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
+        mean, square = 0.9 * mean + 0.1 * gradient, 0.95 * square + 0.05 * gradient**2
+        expected = 0.1 * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.95**step)) + 1e-8)
         assert adam.step(gradient, 0.1) == pytest.approx(expected)
 
 

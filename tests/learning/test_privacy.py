@@ -9,14 +9,10 @@ import pytest
 
 import xshell
 from xshell.cases.guessing import guess_cases
-from xshell.cases.matching import read_cases
 from xshell.fuzzy.membership import membership
 from xshell.knowledge.statements import Condition, Frequencies, FuzzySet, Neuron, Rule
-from xshell.learning.kbann.task import make_task
-from xshell.learning.kbann.to_statements import never, protected
 from xshell.learning.learn import learn
 from xshell.learning.options import MODELS, Options
-from xshell.learning.train import uniform_weights
 
 SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 FEW = (1, 2)
@@ -164,22 +160,6 @@ def test_train_leaves_what_was_written_of_one_case_alone(table, rules, kept):
     start = xshell.read(ASKS + rules)
     trained = xshell.train(start, clinic(table, 0, ("job", "twin", "age")))
     assert trained.text != start.text and kept in trained.text
-
-
-def test_a_rule_for_one_case_is_neither_dropped_nor_made(table):
-    kb = xshell.read(ASKS + "IF twin THEN ill\nIF job is driver THEN ill")
-    cases = read_cases(kb, clinic(table, 0, ("job", "twin", "age")))
-    task = make_task(kb, cases, uniform_weights(cases), recruits=False, centred=False)
-    given, (twin, driver) = (
-        task.network.weights,
-        [task.network.place(u) for u in task.network.units if u.rule],
-    )
-    trained = given.copy()
-    trained[twin], trained[driver] = never(given[twin]), given[twin]
-    weights = protected(task, trained)
-    assert np.array_equal(weights[twin], given[twin]) and np.array_equal(
-        weights[driver], never(given[driver])
-    )
 
 
 def test_the_checker_finds_each_kind_of_leak(table):

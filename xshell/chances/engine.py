@@ -9,17 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from xshell.chances.mixture import mixtures
-from xshell.findings import (
-    Assessment,
-    Engine,
-    Finding,
-    Outcome,
-    Reason,
-    Route,
-    Section,
-    Status,
-    Value,
-)
+from xshell.findings import Assessment, Engine, Finding, Outcome, Reason, Route, Section, Status, Value
 from xshell.knowledge.answers import Answer, Answers
 from xshell.knowledge.base import KnowledgeBase
 
@@ -46,28 +36,26 @@ class ChanceEngine:
         self._assessments: dict[Hashable, Assessment] = {}
 
     def assess(self, answers: Answers, goals: Sequence[str]) -> Assessment:
-        assessment = self._assess(answers, goals)
-        return Assessment(self._all_with_chances(answers, assessment.findings), assessment.question)
+        findings, question = self._assess(answers, goals)
+        return Assessment(self._all_with_chances(answers, findings), question)
 
-    def _assess(self, answers: Answers, goals: Sequence[str]) -> Assessment:
+    def _assess(self, answers: Answers, goals: Sequence[str]) -> tuple[dict[str, Finding], str | None]:
+        """The findings, still without their chances, and the next question."""
         assessment = self._proofs(answers, goals)
         findings, question = dict(assessment.findings), assessment.question
         if blocked := [goal for goal in goals if self._is_blocked(answers, findings[goal])]:
             others = [g for g in goals if g not in blocked and findings[g].reason is Reason.UNSETTLED]
             questions = [self._proofs(answers, others).question if others else None]
             for goal in blocked:
-                findings[goal], stand_in = self._go_on(answers, findings[goal], question)
+                findings[goal], stand_in = self._ask_or_estimate(answers, findings[goal], question)
                 questions.append(stand_in)
             question = next(filter(None, questions), None)
-        return Assessment(findings, question)
+        return findings, question
 
     def _proofs(self, answers: Answers, goals: Sequence[str]) -> Assessment:
         """The inner engine's assessment, shared among answers that only the chances tell apart."""
         read = self._upstream(*goals)
-        key = (
-            tuple(goals),
-            frozenset((n, self._likeness(n, answer)) for n, answer in answers.items() if n in read),
-        )
+        key = *goals, frozenset((n, self._likeness(n, answer)) for n, answer in answers.items() if n in read)
         if (assessment := self._assessments.get(key)) is None:
             if len(self._assessments) >= MAX_CACHED:
                 self._assessments.clear()
@@ -80,11 +68,8 @@ class ChanceEngine:
         if self.takes_grades or name not in self.mixtures or finding.status is Status.PROVED:
             return False
         has_blank = any(answer is None and input in self.reads[name] for input, answer in answers.items())
-        return (
-            has_blank
-            and bool(self.mixtures[name].inputs)
-            and all(fires is False for fires in self._requirements(answers, name))
-        )
+        is_usable = has_blank and bool(self.mixtures[name].inputs)
+        return is_usable and all(fires is False for fires in self._requirements(answers, name))
 
     def _requirements(self, answers: Answers, name: str) -> list[Value]:
         """For each required rule on a conclusion: True if it fires, False if it cannot, and else None."""
@@ -95,7 +80,9 @@ class ChanceEngine:
         assert isinstance(self.inner, LoweredEngine)
         return self.inner.required_states(answers, name)
 
-    def _go_on(self, answers: Answers, finding: Finding, wanted: str | None) -> tuple[Finding, str | None]:
+    def _ask_or_estimate(
+        self, answers: Answers, finding: Finding, wanted: str | None
+    ) -> tuple[Finding, str | None]:
         """The next question, if one is worth asking; or else the likely verdict."""
         name, mixture = finding.name, self.mixtures[finding.name]
         belief, costs = mixture.belief(answers), self._costs
@@ -109,9 +96,8 @@ class ChanceEngine:
         question = max(worth, key=worth.__getitem__, default=None)
         is_needed = not known and finding.reason is Reason.UNSETTLED  # there is no verdict without an answer
         if question and (is_needed or worth[question] * answered >= MIN_GAIN):
-            return replace(
-                finding, status=Status.OPEN, value=None, reason=Reason.UNSETTLED, needs=()
-            ), question
+            unsettled = replace(finding, status=Status.OPEN, value=None, reason=Reason.UNSETTLED, needs=())
+            return unsettled, question
         if finding.reason is Reason.UNSETTLED:
             finding = self._proofs({**dict.fromkeys(self.reads[name]), **answers}, [name]).findings[name]
         if finding.status is Status.PROVED:
@@ -156,10 +142,8 @@ class ChanceEngine:
 
     def assess_ahead(self, answers: Answers, goals: Sequence[str]) -> tuple[dict[str, Finding], list[str]]:
         """For a table, whose rows need their chances only at the end."""
-        assessment = self._assess(answers, goals)
-        if assessment.question:
-            return assessment.findings, [assessment.question]
-        return self._all_with_chances(answers, assessment.findings), []
+        findings, question = self._assess(answers, goals)
+        return (findings, [question]) if question else (self._all_with_chances(answers, findings), [])
 
     def decide_all(self, cases: "Cases", goals: Sequence[str], with_ranges: bool) -> Iterator[Outcome]:
         from xshell.neural.batch import consult_rows

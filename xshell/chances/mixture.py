@@ -16,6 +16,7 @@ from xshell.knowledge.answers import Answer, Answers, Bound, Selection
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.frequencies import interval
 from xshell.knowledge.statements import COMPARISONS, Ask, Chances, Condition, Likelihood
+from xshell.neural.activations import softmax
 
 SURPRISAL_SCALE = 10  # a file holds -10 ln(probability)
 MAX_SURPRISAL = 300
@@ -23,11 +24,6 @@ MAX_POWER = 10
 MIN_GRADE = 0.5  # from which a graded answer counts as a yes or a no
 LEAD = 1.02  # a verdict's least ratio to its rivals
 BLOCK_ROWS = 4096
-
-
-def softmax(logits: Floats, axis: int = -1) -> Floats:
-    odds = np.exp(np.maximum(logits - logits.max(axis, keepdims=True), -40))
-    return np.asarray(odds / odds.sum(axis, keepdims=True))
 
 
 def owners(sizes: Sequence[int]) -> Indices:
@@ -58,11 +54,8 @@ class Input(NamedTuple):
     def cell(self, answer: Answer) -> int:
         """The same for an answer. A bound has a cell only if it lies within one."""
         if isinstance(answer, Selection):
-            ends = (1.0 if self.member in answer else -1.0,) * 2
-        else:
-            ends = (
-                interval(self.ask, answer) if isinstance(answer, Bound) else (encode(self.ask, answer),) * 2
-            )
+            answer = self.member in answer
+        ends = interval(self.ask, answer) if isinstance(answer, Bound) else [encode(self.ask, answer)] * 2
         low, high = self.cells(np.array(ends)).tolist()
         return int(low if low == high else -1)
 
@@ -101,7 +94,7 @@ class Mixture:
         self.verdict_odds = float(chances.calibration[2])
         costs = {value: float(cost) for cost, value in chances.miss_costs}
         self.miss_costs = np.array([costs.get(value, 1.0) for value in self.classes])
-        self.doubt = 1 / (sizes.sum() + 2)  # Laplace's rule: so many cases never show more certainty
+        self.smoothing = 1 / (sizes.sum() + 2)  # Laplace's rule: so many cases never show more certainty
         self.cells = lru_cache(maxsize=8192)(self._cells)
 
     def _cells(self, name: str, answer: Answer) -> tuple[int, ...]:
@@ -124,7 +117,7 @@ class Mixture:
         is_given = verdicts[:, None] == np.arange(len(self.classes))
         powers = np.where(verdicts < 0, self.power, self.verdict_power)[:, None]
         logits = powers * np.log(beliefs @ self.members + 1e-30) + is_given * np.log(self.verdict_odds)
-        return np.asarray(softmax(logits) * (1 - self.doubt) + self.doubt / len(self.classes))
+        return np.asarray(softmax(logits) * (1 - self.smoothing) + self.smoothing / len(self.classes))
 
     def agreeing(self, chances: Floats, verdicts: Indices) -> Floats:
         """The chances, with each verdict's raised where the costs of misses do not explain its deficit."""
@@ -170,9 +163,7 @@ class Mixture:
             for table, own in zip(logs, cells, strict=True):
                 logits += table.take(own[rows], axis=0)
             chances[rows] = self.chances(softmax(logits), verdicts[rows])
-        is_known = np.zeros(len(verdicts), bool)
-        for own in cells:
-            is_known |= own >= 0
+        is_known = np.any([own >= 0 for own in cells], axis=0)
         likely = np.where((verdicts < 0) & is_known, self.best(chances), verdicts)
         return self.agreeing(chances, verdicts), likely
 

@@ -15,27 +15,24 @@ import numpy as np
 from xshell.arrays import Flags, Floats, Indices
 from xshell.cases.columns import Cases, Column
 from xshell.cases.privacy import min_group
-from xshell.chances.mixture import SURPRISAL_SCALE, Input, owners, softmax
+from xshell.chances.mixture import SURPRISAL_SCALE, Input, owners
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.statements import Ask, Chances, Condition, Likelihood
 from xshell.learning.features import even_cuts
-from xshell.learning.optimizers import Adam, linear_decay
+from xshell.learning.optimizers import Adam, learning_rates
 from xshell.learning.options import Options
 from xshell.learning.targets import MIN_RECALL, Target, weighted_targets
 from xshell.learning.validation import held_out_flags
+from xshell.neural.activations import softmax
 from xshell.text import decimal
 
 MAX_CASES = 10_000
 MAX_CELLS = 500  # lines of one model
 MAX_COST = 100  # of a stand-in, where the usual question costs 1. A dearer one would never be asked.
 MAX_OPTIONS = 30  # of one question; the rarer ones count as unknown
-MAX_HELD_OUT = 300  # cases, past which no further fold is trained
-MAX_FOLDS = 3
+CALIBRATION_FOLDS = 2
 MAX_MISS_COST = 30  # that a rare class is given by default
 MAX_RARE = 3  # classes. More than so many cannot all be favoured.
-SHUFFLES = 6
-MIN_SHOWN = 0.5  # of the answers in calibration: a consultation asks few, but those that say most
-CALIBRATION_ROWS = 1500
 POWERS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25])
 ODDS = np.array([1, 1.5, 2, 3, 5, 8, 12, 20, 40, 100, 300, 1000])
 
@@ -46,7 +43,6 @@ class Tuning:
     cases_per_profile: int = 15
     bins: int = 5
     candidate_cuts: int = 24
-    evenness: float = 0.1  # how far bins of equal counts are preferred to pure ones
     stand_ins: int = 30  # inputs beyond those of the proofs
     steps: int = 240
     batch: int = 128
@@ -66,29 +62,23 @@ class Binned(NamedTuple):
 class Model(NamedTuple):
     log_likelihoods: Floats  # (cells, profiles)
     log_prior: Floats  # (profiles,)
-    classes: Indices  # of each profile
 
-    def chances(self, answers: Floats, classes: int) -> Floats:
-        """(cases, classes), from one-hot answers (cases, cells)."""
-        beliefs = softmax(answers @ self.log_likelihoods + self.log_prior)
-        return np.asarray(beliefs @ np.eye(classes)[self.classes])
+    def logits(self, answers: Floats) -> Floats:
+        """(cases, profiles), from one-hot answers (cases, cells)."""
+        return np.asarray(answers @ self.log_likelihoods + self.log_prior)
 
 
 def learn_chances(
     kb: KnowledgeBase, cases: Cases, held_out: Sequence[Column], options: Options
 ) -> Iterator[Chances]:
     """For each target with classes. `held_out` has the verdicts of `kb`'s learner on unseen cases."""
-    read = kb.upstream(kb.conclusions)
-    usual = median_low([options.costs.get(column.name, 1) for column in cases.inputs] or [1])
-    inputs = tuple(
-        c for c in cases.inputs if options.costs.get(c.name, 1) <= MAX_COST * usual or c.name in read
-    )
+    read, costs = kb.upstream(kb.conclusions), options.costs
+    usual = median_low(costs.values() or [1])
+    inputs = tuple(c for c in cases.inputs if c.name in read or costs[c.name] <= MAX_COST * usual)
     for target, verdicts in zip(weighted_targets(cases.targets, options.weights), held_out, strict=True):
-        if target.is_number:
-            continue
         generator = np.random.default_rng(options.seed)
         rows = np.sort(generator.permutation(np.flatnonzero(target.weights))[:MAX_CASES])
-        if len(rows):
+        if len(rows) and not target.is_number:
             own = Cases(inputs, (target.column,), cases.rows).subset(rows)
             least = min_group(int(target.known.sum()))
             yield _learned(kb, own, target.subset(rows), verdicts.classes[rows], least, options.seed)
@@ -98,24 +88,26 @@ def _learned(
     kb: KnowledgeBase, cases: Cases, target: Target, verdicts: Indices, least: int, seed: int
 ) -> Chances:
     """Nothing in it rests on fewer than `least` cases."""
-    generator, names = np.random.default_rng(seed), target.column.class_names
-    reads = kb.upstream([target.column.name])
+    names, reads = target.column.class_names, kb.upstream([target.column.name])
     binned = _chosen(kb, cases, target, reads, least) if target.counts.max() >= least else []
-    network = Network(binned, target, least)
-    model = network.fit(np.ones(len(cases), bool), generator)
-    model = _without_small_profiles(model, network)
-    held, chances, at_proof = _held_out(network, cases, [b.input.ask.name in reads for b in binned], seed)
+    network = Network(binned, target, least, seed)
+    model = network.fit(np.ones(len(cases), bool))
+    kept = network.large_profiles(model)
+    is_read = np.array([b.input.ask.name in reads for b in binned], bool)
+    held, chances, at_proof = network.held_out(held_out_flags(cases, seed), is_read)
     truth, said = target.classes[held], verdicts[held]
-    power, _ = _calibration(chances, truth, np.full(len(held), -1))
+    power, _ = _calibration(chances, truth, np.full(len(truth), -1))
     has_verdict = said >= 0
     calibration = power, *_calibration(at_proof[has_verdict], truth[has_verdict], said[has_verdict])
     costs = target.miss_costs or _implied_costs(target, at_proof**power, truth, said)
-    sizes = np.maximum((softmax(model.log_prior) * len(cases)).round(), least)
-    surprisals = (-SURPRISAL_SCALE * model.log_likelihoods).round().astype(int).tolist()
+    sizes = np.maximum((softmax(model.log_prior[kept]) * len(cases)).round(), least)
+    surprisals = (-SURPRISAL_SCALE * model.log_likelihoods[:, kept]).round().astype(int).tolist()
     conditions = (condition for b in binned for condition in b.input.conditions)
     return Chances(
         target.column.name,
-        tuple((Decimal(int(size)), names[own]) for size, own in zip(sizes, model.classes, strict=True)),
+        tuple(
+            (Decimal(int(size)), names[own]) for size, own in zip(sizes, network.classes[kept], strict=True)
+        ),
         tuple(decimal(number) for number in calibration),
         tuple((decimal(cost), names[place]) for place, cost in costs.items()),
         tuple(Likelihood(tuple(row), c) for row, c in zip(surprisals, conditions, strict=True)),
@@ -162,15 +154,8 @@ def _binned(column: Column, target: Target, cuts: set[Decimal], least: int) -> B
 
 def _edges(column: Column, target: Target, cuts: Sequence[Decimal], least: int) -> list[Decimal]:
     """The few cuts that best part the classes, chosen one at a time as in a decision tree."""
-    places = np.searchsorted(np.array(cuts, float), column.values[column.known])
-    below = _crossed(places + 1, target.classes[column.known], len(cuts) + 2, len(target.counts)).cumsum(
-        axis=0
-    )
-    least = max(least, len(places) // 100)
-
-    def entropy(counts: Floats) -> Floats:
-        return np.asarray((1 + TUNING.evenness) * _x_log_x(counts.sum(axis=1)) - _x_log_x(counts).sum(axis=1))
-
+    places = np.searchsorted(np.array(cuts, float), column.values)
+    below = _contingency(np.where(column.known, places + 1, -1), len(cuts) + 2, target).cumsum(axis=0)
     ends, candidates = [0, len(cuts) + 1], np.arange(1, len(cuts) + 1)
     for _ in range(TUNING.bins - 1):
         after = np.searchsorted(ends, candidates)
@@ -178,33 +163,31 @@ def _edges(column: Column, target: Target, cuts: Sequence[Decimal], least: int) 
         right = below[np.take(ends, after)] - below[candidates]
         is_allowed = np.minimum(left.sum(axis=1), right.sum(axis=1)) >= least
         if is_allowed.any():
-            gains = entropy(left + right) - entropy(left) - entropy(right)
+            gains = _entropy(left + right) - _entropy(left) - _entropy(right)
             ends = sorted([*ends, candidates[np.where(is_allowed, gains, -1).argmax()]])
     return [cuts[end - 1] for end in ends[1:-1]]
 
 
-def _crossed(rows: Indices, columns: Indices, height: int, width: int) -> Indices:
-    return np.bincount(rows * width + columns, minlength=height * width).reshape(height, width)
+def _contingency(cells: Indices, size: int, target: Target) -> Indices:
+    """(cells, classes): how many cases each pair has. A cell of -1 is a blank."""
+    width = len(target.counts)
+    return np.bincount((cells * width + target.classes)[cells >= 0], minlength=size * width).reshape(size, -1)
 
 
-def _x_log_x(counts: Floats) -> Floats:
-    return np.asarray(counts * np.log(np.maximum(counts, 1)))
+def _entropy(counts: Indices) -> Floats:
+    """Each row's entropy, times its total."""
+    totals = counts.sum(axis=1, keepdims=True)
+    return np.asarray((counts * np.log(np.maximum(totals, 1) / np.maximum(counts, 1))).sum(axis=1))
 
 
 def _association(binned: Binned, target: Target) -> float:
-    """The G statistic of an input against the target, in standard errors above that of shuffled targets."""
-    known, size = binned.cells >= 0, len(binned.input.conditions)
-    cells, classes = binned.cells[known], target.classes[known]
-
-    def g(labels: Indices) -> float:
-        table = _crossed(cells, labels, size, len(target.counts))
-        margins = sum(_x_log_x(table.sum(axis=axis)).sum() for axis in (0, 1))
-        return float(2 * (_x_log_x(table).sum() + _x_log_x(table.sum()) - margins))
-
-    generator = np.random.default_rng(0)
-    noise = np.mean([g(generator.permutation(classes)) for _ in range(SHUFFLES)])
-    noise += 2 * (size - 1) if binned.input.ask.range else 0  # for the search for each cut
-    return float((g(classes) - noise) / np.sqrt(2 * max(noise, 1)))
+    """The chi-squared statistic of an input against the target, in standard errors above its mean."""
+    table = _contingency(binned.cells, len(binned.input.conditions), target)
+    table = table[:, table.any(axis=0)]
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    searched = 2 if binned.input.ask.range else 0  # the search for a cut is worth two degrees of freedom
+    freedom = max((len(table) - 1) * (table.shape[1] - 1 + searched), 1)
+    return float(((np.square(table - expected) / expected).sum() - freedom) / np.sqrt(2 * freedom))
 
 
 class Network:
@@ -214,11 +197,11 @@ class Network:
     and for a number as steps from each bin to the next, so that the ridge keeps neighbouring bins alike.
     """
 
-    def __init__(self, binned: Sequence[Binned], target: Target, least: int) -> None:
-        self.target, self.least, cases = target, least, len(target.classes)
+    def __init__(self, binned: Sequence[Binned], target: Target, least: int, seed: int) -> None:
+        self.target, self.least, self.generator = target, least, np.random.default_rng(seed)
         self.owners = owners([len(b.input.conditions) for b in binned])
         one_hot = (b.cells[:, None] == np.arange(len(b.input.conditions)) for b in binned)
-        self.answers = np.hstack([np.empty((cases, 0)), *one_hot], dtype=np.float32)
+        self.answers = np.hstack([np.empty((len(target.classes), 0)), *one_hot], dtype=np.float32)
         self.sums = (np.arange(len(binned))[:, None] == self.owners).astype(np.float32)  # (inputs, cells)
         counts = self.answers.sum(axis=0)
         shares = counts / (self.sums @ counts)[self.owners]
@@ -227,9 +210,10 @@ class Network:
         is_number = np.array([bool(b.input.ask.range) for b in binned], bool)[self.owners]
         steps = np.where(is_number, 0.7 * np.tril(is_kin), np.eye(len(shares)))
         self.basis = (steps - (is_kin * shares) @ steps).astype(np.float32)
-        even = TUNING.profiles * np.sqrt(target.counts) / np.sqrt(target.counts).sum()
-        counted = np.minimum(even, target.counts / TUNING.cases_per_profile).round() * bool(binned)
-        self.classes = np.repeat(np.arange(len(even)), np.maximum(counted, target.counts > 0).astype(int))
+        allotted = TUNING.profiles * np.sqrt(target.counts) / np.sqrt(target.counts).sum()
+        profiles = np.minimum(allotted, target.counts / TUNING.cases_per_profile)
+        counted = np.maximum(profiles.round() if binned else 0, target.counts > 0).astype(int)
+        self.classes = np.arange(len(counted)).repeat(counted)  # of each profile
 
     def likelihoods(self, weights: Floats) -> Floats:
         """(cells, profiles): the probability of each answer."""
@@ -246,72 +230,51 @@ class Network:
         by_cell -= likelihoods * (self.sums @ by_cell)[self.owners]
         return [self.basis.T @ by_cell, by_profile - softmax(biases) * by_profile.sum()]
 
-    def hidden(self, answers: Floats, generator: np.random.Generator, least: float = 0) -> Floats:
-        """The answers, each case with a random share of them shown, from `least` up."""
-        draws = generator.random((len(answers), len(self.sums) + 1), np.float32)
-        return np.asarray(answers * (draws[:, 1:] < least + (1 - least) * draws[:, :1])[:, self.owners])
+    def hidden(self, answers: Floats) -> Floats:
+        """The answers, each case with a random share of them hidden."""
+        draws = self.generator.random((len(answers), len(self.sums) + 1), np.float32)
+        return np.asarray(answers * (draws[:, 1:] < draws[:, :1])[:, self.owners])
 
-    def _common(self, among: Flags) -> Floats:
-        """The answers, less those that so few cases of a class gave that they would single them out."""
-        counts = (self.target.members & among) @ self.answers
-        return np.asarray(self.answers * (counts >= self.least)[self.target.classes])
-
-    def fit(self, among: Flags, generator: np.random.Generator) -> Model:
-        target = self.target
+    def fit(self, among: Flags) -> Model:
+        """Train on some of the cases. An answer that too few of a class gave is hidden, for privacy."""
+        target, count = self.target, int(among.sum())
         shares = among * (1.0 if target.column.weights is None else target.column.weights + 1e-12)
-        totals = np.bincount(target.classes, shares / shares.sum() * among.sum(), len(target.counts))
+        shares = shares / shares.sum()
+        totals = np.bincount(target.classes, shares * count, len(target.counts))
         sizes = (totals[self.classes] + 0.5) / np.bincount(self.classes)[self.classes]
-        weights = generator.normal(0, 0.3, (len(self.owners), len(sizes))).astype(np.float32)
+        weights = self.generator.normal(0, 0.3, (len(self.owners), len(sizes))).astype(np.float32)
         biases = np.log(sizes).astype(np.float32)
         optimizers = Adam.like(weights), Adam.like(biases)
-        answers = self._common(among)
+        answers = self.answers * ((target.members & among) @ self.answers >= self.least)[target.classes]
         steps = TUNING.steps if len(self.owners) else 0
-        for step, rows in enumerate(
-            generator.choice(len(among), (steps, TUNING.batch), p=shares / shares.sum())
-        ):
-            gradients = self.gradients(
-                weights, biases, self.hidden(answers[rows], generator), target.classes[rows]
-            )
-            rate = TUNING.rate * linear_decay(step / steps, 2)
-            weights -= optimizers[0].step(gradients[0] + TUNING.ridge / float(among.sum()) * weights, rate)
+        batches = self.generator.choice(len(among), (steps, TUNING.batch), p=shares)
+        for rows, rate in zip(batches, learning_rates(TUNING.rate, steps), strict=True):
+            gradients = self.gradients(weights, biases, self.hidden(answers[rows]), target.classes[rows])
+            weights -= optimizers[0].step(gradients[0] + TUNING.ridge / count * weights, rate)
             biases -= optimizers[1].step(gradients[1], rate)
-        return Model(np.log(self.likelihoods(weights)), biases, self.classes)
+        return Model(np.log(self.likelihoods(weights)), biases)
 
+    def large_profiles(self, model: Model) -> Indices:
+        """The profiles left after dropping, smallest first, each that would give its few cases away."""
+        logits = np.where(self.target.classes[:, None] == self.classes, model.logits(self.answers), -np.inf)
+        kept = np.arange(len(self.classes))
+        while len(kept) > 1 and len(self.owners):
+            sizes = np.bincount(logits[:, kept].argmax(axis=1), minlength=len(kept))
+            if sizes.min() >= self.least:
+                break
+            kept = np.delete(kept, sizes.argmin())
+        return kept
 
-def _without_small_profiles(model: Model, network: Network) -> Model:
-    """Drop, smallest first, each profile of so few cases that it would give their answers away."""
-    classes = network.target.classes
-    logits = network.answers @ model.log_likelihoods + model.log_prior
-    logits[classes[:, None] != model.classes] = -np.inf
-    kept = np.arange(len(model.classes))
-    while True:
-        sizes = np.bincount(logits[:, kept].argmax(axis=1), minlength=len(kept))
-        if sizes.min() >= network.least or not len(network.owners) or len(kept) == 1:
-            return Model(model.log_likelihoods[:, kept], model.log_prior[kept], model.classes[kept])
-        kept = np.delete(kept, sizes.argmin())
-
-
-def _held_out(
-    network: Network, cases: Cases, is_read: list[bool], seed: int
-) -> tuple[Indices, Floats, Floats]:
-    """Unseen cases, with repeats; their chances from random answers, and from those that a proof reads."""
-    generator, classes = np.random.default_rng(seed), len(network.target.counts)
-    folds = held_out_flags(cases, seed)[:MAX_FOLDS]
-    folds = folds[folds.sum(axis=1).cumsum() - folds.sum(axis=1) < MAX_HELD_OUT]
-    parts = [(np.empty(0, np.intp), np.empty((0, classes)), np.empty((0, classes)))]
-    for held in compress(folds, folds.any(axis=1) & ~folds.all(axis=1)):
-        model = network.fit(~held, generator)
-        rows = np.flatnonzero(held).repeat(max(CALIBRATION_ROWS // folds.sum(), 1))
-        read = network.answers[rows] * np.array(is_read, bool)[network.owners]
-        parts.append(
-            (
-                rows,
-                model.chances(network.hidden(network.answers[rows], generator, MIN_SHOWN), classes),
-                model.chances(read, classes),
-            )
-        )
-    rows, chances, at_proof = map(np.concatenate, zip(*parts, strict=True))
-    return rows, chances, at_proof
+    def held_out(self, folds: Flags, is_read: Flags) -> tuple[Flags, Floats, Floats]:
+        """Held-out cases; their chances from random answers, and from those that a proof reads."""
+        folds = folds[folds.any(axis=1) & ~folds.all(axis=1)][:CALIBRATION_FOLDS]
+        shown = np.array([self.hidden(self.answers), self.answers * is_read[self.owners]])
+        members = np.eye(len(self.target.counts))[self.classes]
+        chances = np.zeros((2, len(self.answers), members.shape[1]))
+        for held in folds:
+            chances[:, held] = softmax(self.fit(~held).logits(shown[:, held])) @ members
+        held = np.asarray(folds.any(axis=0))
+        return held, chances[0, held], chances[1, held]
 
 
 def _calibration(chances: Floats, truth: Indices, verdicts: Indices) -> tuple[float, float]:
@@ -322,7 +285,6 @@ def _calibration(chances: Floats, truth: Indices, verdicts: Indices) -> tuple[fl
     extra = (ODDS[:, None, None] - 1) * (verdicts >= 0) * raised[:, rows, verdicts]
     right = (raised[:, rows, truth] + extra * (verdicts == truth)) / (raised.sum(axis=2) + extra)
     losses = -np.log(right + 1e-3).mean(axis=2)  # (odds, powers)
-    losses += 1e-3 * (np.abs(np.log(POWERS)) + 0.1 * np.log(ODDS)[:, None])  # settles near ties
     odds, power = np.unravel_index(losses.argmin(), losses.shape)
     return float(POWERS[power]), float(ODDS[odds])
 

@@ -157,10 +157,5 @@ def _roundest(low: float, high: float, wanted: float) -> Decimal:
 
 def between(low: float, high: float) -> Decimal:
     """The roundest number near the middle of two, from the lower up to but not at the higher."""
-    middle = (decimal(low) + decimal(high)) / 2
-    reach = (decimal(high) - decimal(low)) / 4
-    for place in range(floor(log10(max(abs(low), abs(high)))), middle.adjusted() - 15, -1):
-        rounded = middle.scaleb(-place).to_integral_value().scaleb(place) + 0
-        if abs(rounded - middle) <= reach and low <= float(rounded) < high:
-            return rounded
-    return decimal(low)
+    quarter = (high - low) / 4
+    return _roundest(low + quarter, high - quarter, (low + high) / 2)

@@ -10,14 +10,7 @@ from xshell.cases.columns import Cases, Column
 from xshell.cases.privacy import is_too_few, min_group
 from xshell.cases.selections import member_columns, members_of, raised_count
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.statements import (
-    COMPARISONS,
-    Condition,
-    Count,
-    Frequencies,
-    Kind,
-    Variable,
-)
+from xshell.knowledge.statements import COMPARISONS, Condition, Count, Frequencies, Kind, Variable
 from xshell.text import decimal, numeral
 
 BINS = 8  # for a number that is read bare, or through fuzzy sets
@@ -34,7 +27,6 @@ def count_answers(kb: KnowledgeBase, cases: Cases) -> list[Frequencies]:
         if whole.name in kb.inputs
         for column in member_columns(whole)
     ]
-
     members = members_of(column.variable for column in cases.inputs)
 
     def table(name: str, names: tuple[str, ...], of_case: Indices) -> Frequencies:
@@ -49,24 +41,21 @@ def count_answers(kb: KnowledgeBase, cases: Cases) -> list[Frequencies]:
 
 
 def _counts(
-    variable: Variable,
-    answers: tuple[str, ...],
-    bins: Indices,
-    of_case: Indices,
-    width: int,
+    ask: Variable, answers: tuple[str, ...], bins: Indices, of_case: Indices, width: int
 ) -> Iterator[Count]:
+    """For each answer, its cases in each of `width` classes."""
     known = (bins >= 0) & (of_case >= 0)
     counts = np.bincount(bins[known] * width + of_case[known], minlength=len(answers) * width)
     table = counts.reshape(-1, width)
     is_common = table.sum(axis=1) >= min_group(len(bins))
     for place, own in enumerate(table.T):
-        _merge_small(own, is_common, variable.range is not None, len(bins))
+        _merge_small(own, is_common, ask.range is not None, len(bins))
         # The total less these counts gives the blanks.
         if own.any() and is_too_few(blanks := np.sum(of_case == place) - own.sum(), len(bins)):
             own[own.argmax()] += blanks
     for answer, row in zip(answers, table.tolist(), strict=True):
         if any(row):
-            yield Count(tuple(row), variable.name, answer)
+            yield Count(tuple(row), ask.name, answer)
 
 
 def _merge_small(counts: Indices, is_common: Flags, is_number: bool, cases: int) -> None:

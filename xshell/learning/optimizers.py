@@ -17,13 +17,12 @@ class Adam:
 
     mean: Floats
     square: Floats
-    beta2: float = BETA2
     epsilon: float = EPSILON
     steps: int = 0
 
     @classmethod
-    def like(cls, parameters: Floats, beta2: float = BETA2, epsilon: float = EPSILON) -> "Adam":
-        return cls(np.zeros_like(parameters), np.zeros_like(parameters), beta2, epsilon)
+    def like(cls, parameters: Floats, epsilon: float = EPSILON) -> "Adam":
+        return cls(np.zeros_like(parameters), np.zeros_like(parameters), epsilon)
 
     def step_sizes(self, gradient: Floats, squares: Floats, rate: float) -> Floats:
         """Update the averages, and return what `mean` is to be multiplied by.
@@ -32,7 +31,7 @@ class Adam:
         """
         self.steps += 1
         self.mean += (gradient - self.mean) * ((1 - BETA1) / (1 - BETA1**self.steps))
-        self.square += (squares - self.square) * ((1 - self.beta2) / (1 - self.beta2**self.steps))
+        self.square += (squares - self.square) * ((1 - BETA2) / (1 - BETA2**self.steps))
         return rate / (np.sqrt(self.square) + self.epsilon)
 
     def step(self, gradient: Floats, rate: float) -> Floats:
@@ -50,6 +49,6 @@ def minibatches(cases: int, count: int, generator: np.random.Generator) -> list[
     return np.array_split(generator.permutation(cases), count)
 
 
-def linear_decay(done: float, slope: float, last: float = 0.0) -> float:
-    """The share of the learning rate as `done` goes from 0 to 1: all at first, then falling to `last`."""
-    return min(1, slope * (1 - done) + last)
+def learning_rates(rate: float, steps: int) -> list[float]:
+    """A rate for each step: steady for the first half, then falling linearly, so that the weights settle."""
+    return [rate * min(1, 2 * (1 - step / steps)) for step in range(steps)]

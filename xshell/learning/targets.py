@@ -58,8 +58,8 @@ class Target:
 
     @cached_property
     def rare(self) -> Indices:
-        """The rare classes that have enough cases to be learned."""
-        return np.flatnonzero(self.is_rare & (self.counts >= MIN_RARE_CASES))
+        """The rare classes that have enough cases to be learned. A number has none."""
+        return np.flatnonzero(self.is_rare & (self.counts >= MIN_RARE_CASES) & (not self.is_number))
 
     @cached_property
     def weights(self) -> Floats:

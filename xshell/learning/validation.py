@@ -134,22 +134,17 @@ def describe_copies(cases: Cases) -> Iterator[str]:
     if len(counts) == len(cases):
         return
     if distinct_cases(cases) == len(cases):
-        yield (
-            _(
-                "The {number:,} cases are {rows}, so few that new cases should repeat them. "
-                "The held-out figures are for such cases.",
-                number=len(cases),
-                rows=counted(len(counts), "distinct row"),
-            )
+        yield _(
+            "The {number:,} cases are {rows}, so few that new cases should repeat them. "
+            "The held-out figures are for such cases.",
+            number=len(cases),
+            rows=counted(len(counts), "distinct row"),
         )
     else:
-        example = in_rows(cases.rows[rows == rows[counts[rows] > 1][0]])
-        yield (
-            _(
-                "Copies: {number:,} of the {total:,} rows repeat another's answers, as in "
-                "{example}. Each row was held out together with its copies.",
-                number=len(cases) - len(counts),
-                total=len(cases),
-                example=example,
-            )
+        yield _(
+            "Copies: {number:,} of the {total:,} rows repeat another's answers, as in "
+            "{example}. Each row was held out together with its copies.",
+            number=len(cases) - len(counts),
+            total=len(cases),
+            example=in_rows(cases.rows[rows == rows[counts[rows] > 1][0]]),
         )

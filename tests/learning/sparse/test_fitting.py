@@ -117,7 +117,7 @@ def test_written_neurons_compute_what_the_arrays_do_even_with_blanks(table, hidd
     cases = guess_cases(table(**columns, y=generator.random(40)))
     features = input_features(cases.inputs, {"d": [Decimal("0.3"), Decimal("0.6")]})
     layers = some_layers([len(features), *hidden, 1], generator)
-    neurons = write_neurons(*pruned(features, layers), [Output("y", None, 10, 3)], 1e-5, set())
+    neurons = write_neurons(*pruned(features, layers), [Output("y", None, 10, 3, 1e-5)], set())
     kb = assemble([*(column.variable for column in (*cases.inputs, *cases.targets)), *neurons])
     kb = xshell.read(assemble([*kb.statements, *count_answers(kb, cases)]).text)
     expected = 10 + 3 * forward(layers, encode(features, cases.inputs))[-1][-1, 0]
@@ -126,7 +126,7 @@ def test_written_neurons_compute_what_the_arrays_do_even_with_blanks(table, hidd
 
 @pytest.mark.parametrize(
     ("low", "high", "cut"),
-    [(1.9, 3.0, "2.4"), (3, 4, "3.5"), (980, 1030, "1000"), (-1, 1, "0"), (1e-9, 3e-9, "2e-9")],
+    [(1.9, 3.0, "2.5"), (3, 4, "3.5"), (980, 1030, "1000"), (-1, 1, "0"), (1e-9, 3e-9, "2e-9")],
 )
 def test_a_threshold_is_round(low, high, cut):
     assert between(low, high) == Decimal(cut)

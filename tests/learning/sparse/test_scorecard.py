@@ -10,7 +10,7 @@ from xshell.knowledge.statements import COMPARISONS, Score, conditions
 from xshell.knowledge.writing import write_statement
 from xshell.learning.features import encode, even_cuts, input_features
 from xshell.learning.sparse.boosting import Boosting
-from xshell.learning.sparse.cross_validation import CrossValidation
+from xshell.learning.sparse.cross_validation import Classification
 from xshell.learning.sparse.mlp import Layer, class_scores, forward
 from xshell.learning.sparse.scorecard import Scorecard
 from xshell.learning.sparse.to_statements import Output
@@ -69,8 +69,8 @@ def test_boosted_weights_give_the_sums_that_boosting_reached_and_never_see_their
     cases = guess_cases(clinic(table, 300))
 
     def boosted(values):
-        validation = CrossValidation(cases, Target(cases.targets[0]), 0)
-        validation.objective.targets[0, validation.folds == 0] = values
+        validation = Classification(cases, Target(cases.targets[0]), 0)
+        validation.targets[0, validation.folds == 0] = values
         boosting = Boosting(validation, dict.fromkeys((c.name for c in cases.inputs), 1), 0)
         features = boosting.patterns(20).features
         return boosting.sums, forward([boosting.layer(features)], encode(features, cases.inputs))[-1]

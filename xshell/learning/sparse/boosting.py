@@ -7,7 +7,7 @@ import numpy as np
 from xshell.arrays import Floats
 from xshell.knowledge.statements import Premise
 from xshell.learning.features import Feature, even_cuts, filled, pattern_holds
-from xshell.learning.sparse.conjunctions import Patterns, conjunction, either_way, pooled
+from xshell.learning.sparse.conjunctions import Patterns, conjunction, pattern_conditions, pooled
 from xshell.learning.sparse.cross_validation import CrossValidation
 from xshell.learning.sparse.mlp import Layer
 from xshell.learning.sparse.tuning import TUNING
@@ -20,17 +20,16 @@ class Boosting:
     """Each pattern is grown from a random share of the conditions, and weighed by a damped Newton step."""
 
     def __init__(self, validation: CrossValidation, costs: dict[str, float], seed: int) -> None:
-        self.objective, self.weights = validation.objective, validation.weights
+        self.validation, self.weights = validation, validation.weights
         self.columns, self.generator = validation.cases.inputs, np.random.default_rng(seed)
         cuts = {column.name: even_cuts(column, CUTS) for column in self.columns if column.variable.range}
-        self.conditions, self.values = either_way(self.columns, cuts), filled(self.columns)
-        count, is_number = len(self.conditions), self.objective.target.is_number
+        self.conditions, self.values = pattern_conditions(self.columns, cuts), filled(self.columns)
         # A number's patterns are pruned later, so each must be the best, and not one of many that are fair.
-        self.tried, self.length = (count, 3) if is_number else (5 * isqrt(count), TUNING.pattern_length + 1)
+        self.tried = len(self.conditions) if validation.target.is_number else 5 * isqrt(len(self.conditions))
         self.seen = self.generator.permutation(len(validation.cases))[: MAX_CELLS // (self.tried + 1) + 500]
         self.truths = np.array([self.values(condition)[self.seen] > 0 for condition in self.conditions])
         self.costs = np.array([costs[condition.name] for condition in self.conditions])
-        self.sums = np.zeros((len(self.weights), *self.objective.targets.shape), np.float32)
+        self.sums = np.zeros((len(self.weights), *validation.targets.shape), np.float32)
         self.points: list[dict[Premise, Floats]] = [{} for _ in self.weights]  # of each output, by network
         self.rounds = 0
 
@@ -48,9 +47,9 @@ class Boosting:
         return Layer(np.array(weights, np.float32).mT, self.sums.mean(axis=2, keepdims=True))
 
     def _add(self, output: int) -> None:
-        misses = -self.objective.loss(self.sums, self.objective.targets)[1][:, output]
+        misses = -self.validation.loss(self.sums, self.validation.targets)[1][:, output]
         spreads = np.abs(misses) * (1 - np.abs(misses)) + 1e-6
-        curvatures = np.ones_like(misses) if self.objective.target.is_number else spreads
+        curvatures = np.ones_like(misses) if self.validation.target.is_number else spreads
         sides = np.array([misses * self.weights, curvatures * self.weights], np.float32)
         totals = sides[1].sum(axis=1, keepdims=True)
         shifts = sides[0].sum(axis=1, keepdims=True) / (totals + TUNING.damping)
@@ -69,7 +68,7 @@ class Boosting:
         sides, truths = sides.take(self.seen, axis=2), self.truths[tried].astype(np.float32)
         totals, best = sides[1].sum(axis=1, keepdims=True), np.full((len(self.weights), 1), -1.0)
         found: list[list[int]] = [[] for _ in totals]
-        for _ in range(self.length):
+        for _ in range(TUNING.pattern_length):
             misses, curvatures = (sides.reshape(-1, truths.shape[1]) @ truths.T).reshape(2, len(totals), -1)
             gains = misses * _newton_steps(misses, curvatures, totals)
             for network, added in enumerate(((gains - best) / self.costs[tried]).argmax(axis=1).tolist()):

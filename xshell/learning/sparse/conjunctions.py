@@ -24,7 +24,7 @@ MAX_CELLS = 2_000_000  # cases × conditions that are searched
 Cuts = Mapping[str, Sequence[Decimal]]
 
 
-def either_way(columns: Sequence[Column], cuts: Cuts) -> list[Condition]:
+def pattern_conditions(columns: Sequence[Column], cuts: Cuts) -> list[Condition]:
     """The conditions that a pattern may hold: each that a neuron may read, and its opposite."""
     found = []
     for column in columns:
@@ -150,7 +150,7 @@ class Patterns(NamedTuple):
 
 
 def covering_patterns(columns: Sequence[Column], cuts: Cuts, classes: Indices, weights: Floats) -> Patterns:
-    conditions = either_way(columns, cuts)
+    conditions = pattern_conditions(columns, cuts)
     seen = np.random.default_rng(0).permutation(len(classes))[: max(MAX_CELLS // (len(conditions) + 1), 500)]
     search = PatternSearch([column.subset(seen) for column in columns], conditions)
     return pooled([list(search.cover(classes[seen], own[seen])) for own in weights if conditions], columns)

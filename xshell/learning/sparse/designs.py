@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from math import inf, log2, sqrt
 from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
 
-from xshell.arrays import Floats
 from xshell.i18n import N_
 from xshell.knowledge.statements import conditions
 from xshell.learning.features import Feature, even_cuts, input_features, ranked
@@ -18,12 +16,10 @@ from xshell.learning.sparse.boosting import Boosting
 from xshell.learning.sparse.conjunctions import Patterns, covering_patterns
 from xshell.learning.sparse.cross_validation import CrossValidation
 from xshell.learning.sparse.discriminant import discriminants
-from xshell.learning.sparse.pruning_path import Fit, Plan, closed_fit, prune
+from xshell.learning.sparse.pruning_path import Fits, Plan, closed_fit, prune
 from xshell.learning.sparse.tuning import TUNING
 
 MAX_PATTERN_CELLS = 80_000_000  # cases × the boosted patterns of all the networks
-
-Fits = Iterator[tuple[Fit, Floats]]  # ever sparser, each with its sums
 
 
 class Problem:
@@ -31,36 +27,23 @@ class Problem:
 
     def __init__(self, validation: CrossValidation, options: Options) -> None:
         self.validation, self.options = validation, options
-        self.inputs, self.target = validation.cases.inputs, validation.objective.target
+        self.inputs, self.target = validation.cases.inputs, validation.target
         typical = median_low(options.costs.values())
         self.costs = {name: cost / typical for name, cost in options.costs.items()}
+        self.bare = input_features(self.inputs, {})  # the inputs as they are
         self.cuts = {column.name: even_cuts(column) for column in self.inputs if column.variable.range}
         self.errors: dict[Design, float] = {}
 
-    @cached_property
-    def bare(self) -> list[Feature]:
-        """The inputs as they are."""
-        return input_features(self.inputs, {})
-
-    def least(self, *designs: "Design") -> float:
-        return min(self.errors.get(design, inf) for design in designs)
-
-    def is_nonlinear(self) -> bool:
-        least = min(self.errors.values())
-        return least < self.least(PLAIN, DISCRIMINANT) - self.validation.standard_error(least)
-
-    def plan(self, features: list[Feature]) -> Plan:
-        """The usual settings for one layer on these features."""
+    def plan(self, features: list[Feature], hidden: tuple[int, ...] = ()) -> Plan:
+        """The usual settings for a network on these features."""
         parts = ([self.costs[c.name] for c in conditions(feature.premise)] for feature in features)
         costs = np.array([sum(part) / sqrt(len(part)) for part in parts], np.float32)
         stacked = np.tile(costs, (len(self.validation.weights), 1))
         first = TUNING.first_regression_penalty if self.target.is_number else TUNING.first_penalty
-        return Plan(features, stacked, first, TUNING.lasso, TUNING.ridge)
+        return Plan(features, stacked, first, TUNING.ridge, hidden)
 
     def path(self, plan: Plan) -> Fits:
-        cases, loss = self.validation.batch(plan.features), self.validation.objective.loss
-        plan = plan._replace(epochs=self.options.epochs, rate=self.options.rate or plan.rate)
-        return prune(plan, cases, loss, self.options.seed)
+        return prune(plan, self.validation.batch(plan.features), self.validation.loss, self.options)
 
 
 class Design(NamedTuple):
@@ -72,24 +55,21 @@ class Design(NamedTuple):
 
 def designs(problem: Problem) -> Iterator[Design]:
     """The designs to try. Each is fitted before the next is named, so larger ones come only if needed."""
-    hidden, target = problem.options.hidden, problem.target
+    hidden, errors = problem.options.hidden, problem.errors
     if hidden:
         yield CHOSEN
         return
-    if not target.is_number and len(target.counts) >= TUNING.many_classes:
+    has_many_classes = len(problem.target.counts) >= TUNING.many_classes
+    if has_many_classes:
         yield DISCRIMINANT
-        if problem.least(DISCRIMINANT) <= TUNING.solved:
+        if errors.get(DISCRIMINANT, inf) <= TUNING.solved:
             return
     yield from (PLAIN, THRESHOLDS, RANKS)
     if hidden is None:
         yield from (COVERING, NARROW)
-        least = min(problem.errors.values())
-        if least > TUNING.solved and (target.is_number or len(target.counts) <= TUNING.few_classes):
+        if min(errors.values()) > TUNING.solved and not has_many_classes:
             yield BOOSTED
-        if (
-            TUNING.solved < problem.least(NARROW) < problem.least(COVERING, BOOSTED)
-            and problem.is_nonlinear()
-        ):
+        if min(errors.values()) == errors[NARROW] > TUNING.solved:
             yield WIDE
 
 
@@ -120,10 +100,8 @@ def _ranks(problem: Problem) -> Fits:
 
 def _covering(problem: Problem) -> Fits:
     if not problem.target.is_number:
-        found = covering_patterns(
-            problem.inputs, problem.cuts, problem.target.classes, problem.validation.weights
-        )
-        yield from _pattern_path(problem, found, TUNING.ridge)
+        classes, weights = problem.target.classes, problem.validation.weights
+        yield from _pattern_path(problem, covering_patterns(problem.inputs, problem.cuts, classes, weights))
 
 
 def _boosted(problem: Problem) -> Fits:
@@ -135,36 +113,28 @@ def _boosted(problem: Problem) -> Fits:
     boosting = Boosting(validation, problem.costs, problem.options.seed)
     most = min(TUNING.boosted_patterns, MAX_PATTERN_CELLS // validation.weights.size)
     if problem.target.is_number:
-        yield from _pattern_path(problem, boosting.patterns(most // 4), ridge=1)
+        yield from _pattern_path(problem, boosting.patterns(most // 4))
         return
-    least += validation.standard_error(least) / 2
     for count in (most // 8, most // 4, most // 2, most):
         if features := boosting.patterns(count).features:
             yield closed_fit(features, boosting.layer(features), validation.batch(features))
-        if problem.least(BOOSTED) >= least:
+        if problem.errors.get(BOOSTED, inf) >= least:
             return
-        least = problem.least(BOOSTED)
+        least = problem.errors[BOOSTED]
 
 
-def _pattern_path(problem: Problem, found: Patterns, ridge: float) -> Fits:
+def _pattern_path(problem: Problem, found: Patterns) -> Fits:
     """One layer on the patterns. A number also reads the bare inputs, for its trend."""
     if found.features:
         bare, rate = (problem.bare, TUNING.fine_rate) if problem.target.is_number else ([], None)
-        plan = problem.plan(
-            [*bare, *(replace(f, group=f.group + len(problem.inputs)) for f in found.features)]
-        )
+        patterns = [replace(f, group=f.group + len(problem.inputs)) for f in found.features]
+        plan = problem.plan(bare + patterns)
         plan.costs[:, len(bare) :] *= np.where(found.is_found, 1, np.inf)
-        yield from problem.path(plan._replace(ridge=ridge, rate=rate))
+        yield from problem.path(plan._replace(rate=rate))
 
 
-def _tanh(problem: Problem, units: int) -> Fits:
-    return problem.path(problem.plan(problem.bare)._replace(hidden=(units,)))
-
-
-def _chosen(problem: Problem) -> Fits:
-    """The user's layers, of which no unit is pruned."""
-    plan = problem.plan(problem.bare)
-    return problem.path(plan._replace(hidden=problem.options.hidden or (), unit_cost=0, lasso=0))
+def _tanh(problem: Problem, *hidden: int) -> Fits:
+    return problem.path(problem.plan(problem.bare, hidden))
 
 
 DISCRIMINANT = Design(N_("discriminant analysis"), _discriminant, asked=1)
@@ -175,4 +145,6 @@ COVERING = Design(N_("pattern units"), _covering, margin=1)
 NARROW = Design(N_("tanh units"), lambda problem: _tanh(problem, TUNING.narrow), margin=1, asked=1)
 BOOSTED = Design(N_("boosted pattern units"), _boosted, margin=0.25, asked=0.6)
 WIDE = Design(N_("more tanh units"), lambda problem: _tanh(problem, TUNING.wide), margin=1, asked=1)
-CHOSEN = Design(N_("tanh units"), _chosen, margin=1, asked=1)
+CHOSEN = Design(
+    N_("tanh units"), lambda problem: _tanh(problem, *problem.options.hidden or ()), margin=1, asked=1
+)

@@ -7,15 +7,16 @@ provable robustness, with the unasked questions as the adversary.
 """
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import replace
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from xshell.arrays import Flags, Floats, distinct_rows
+from xshell.learning.optimizers import learning_rates
 from xshell.learning.sparse.mlp import Batch, Layer, class_scores, cross_entropy, loss_and_gradient
-from xshell.learning.sparse.pruning_path import MAX_FEATURES, Fit, GroupLasso, Groups, rates
+from xshell.learning.sparse.pruning_path import MAX_FEATURES, Fit, GroupLasso, Groups
 from xshell.learning.sparse.tuning import TUNING
 from xshell.neural.activations import sigmoid
 
@@ -30,12 +31,11 @@ class Simulation:
         """`features` is (cases, features), and each of `groups` is an input."""
         _, self.starts, self.owners = np.unique(groups.labels, return_index=True, return_inverse=True)
         self.costs = groups.costs[-1, self.starts]
-        self.features = features
-        inputs = range(len(self.starts))
-        answers = [_extreme_answers(features, self.owners == place) for place in inputs]
+        answers = [_extreme_answers(features, self.owners == place) for place in range(len(self.starts))]
+        sizes = list(map(len, answers))
         self.answers = np.vstack(answers)  # (answers, features)
-        self.answered = np.repeat(inputs, list(map(len, answers)))  # the input of each answer
-        self.firsts = np.searchsorted(self.answered, inputs)
+        self.answered = np.arange(len(sizes)).repeat(sizes)  # the input of each answer
+        self._spans = _slices(sizes)
 
     def blanks(self, features: Floats) -> Flags:
         """(cases, inputs)"""
@@ -50,30 +50,11 @@ class Simulation:
         """Reduce over each input's answers. On such long rows a loop is far quicker than `reduceat`."""
         return np.array([reduction.reduce(values[span]) for span in self._spans])
 
-    @cached_property
-    def _spans(self) -> list[slice]:
-        return _slices(np.bincount(self.answered).tolist())
-
-    @cached_property
-    def _covariances(self) -> Floats:
-        """The covariance of features of the same input."""
-        same = self.owners[:, None] == self.owners
-        return np.asarray(self.features.T @ self.features * same / len(self.features))
-
-    def _deviations(self, weights: Floats) -> Floats:
-        """(inputs, class, rival): the standard deviation that an input gives to their difference."""
-        products = weights.T[:, :, None] * (self._covariances @ weights.T)[:, None]
-        shared = np.add.reduceat(products, self.starts)
-        own = np.einsum("icc->ic", shared)
-        return np.asarray(np.sqrt(np.abs(own[:, :, None] + own[:, None] - 2 * shared)))
-
     def unasked(self, layer: Layer, features: Floats, share: float = 1.0) -> Floats:
         """(cases, inputs): 1 for what one network need not ask, if only this share of UNKNOWN counts."""
         weights, biases = class_scores(layer.weights), class_scores(layer.biases)[:, 0]
         worst = self.by_input(np.maximum, self.rival_gains(weights))
-        priorities = (
-            ((worst + self._deviations(weights)) / self.costs[:, None, None]).reshape(len(worst), -1).T
-        )
+        priorities = (worst / self.costs[:, None, None]).reshape(len(worst), -1).T
         is_blank = self.blanks(features)
         unasked = np.ones(is_blank.shape, np.float32)
         cases = np.arange(len(features))
@@ -107,7 +88,7 @@ def _slices(lengths: list[int]) -> list[slice]:
 
 
 class ProofLoss:
-    """How far each case's class is from its proof, rival by rival. Cases come sorted by class."""
+    """The softplus of how far each rival could still lead a case's class. Cases come sorted by class."""
 
     def __init__(self, simulation: Simulation, cases: Batch, unknown: Floats) -> None:
         """`unknown` is (networks, cases, inputs)."""
@@ -127,10 +108,9 @@ class ProofLoss:
         sums += 1 - np.einsum("nrc,rc->nc", sums, self.is_own)[:, None]
         for own, cases in zip(by_class, self.classes, strict=True):
             sums[:, :, cases] += (self.unknown[:, cases] @ own).mT
-        sigmoids, share = sigmoid(sums), TUNING.softplus_share
+        sigmoids = sigmoid(sums)
         softplus = np.maximum(sums, 0) - np.log(np.maximum(sigmoids, 1 - sigmoids))
-        losses = (self.sample_weights * ((1 - share) * sigmoids + share * softplus)).sum(axis=(1, 2))
-        deltas = self.sample_weights * sigmoids * (1 - (1 - share) * sigmoids)
+        deltas = self.sample_weights * sigmoids
         by_unknown = np.array([deltas[:, :, cases] @ self.unknown[:, cases] for cases in self.classes])
         is_worst = (rival_gains == worst[simulation.answered]).astype(deltas.dtype)
         ties = simulation.by_input(np.add, is_worst)
@@ -140,6 +120,7 @@ class ProofLoss:
             np.einsum("ancr->nra", is_worst) - np.einsum("ancr->nca", is_worst)
         ) @ simulation.answers
         gradient, outputs = deltas @ self.known + through_worst, layer.weights.shape[1]
+        losses = (self.sample_weights * softplus).sum(axis=(1, 2))
         return losses, Layer(gradient[:, -outputs:], deltas.sum(axis=2, keepdims=True)[:, -outputs:])
 
 
@@ -164,19 +145,15 @@ def shorten_proofs(
     chosen = generator.permutation(len(cases.features))[:room]
     chosen = chosen[np.argsort(_one_hot(cases.targets).argmax(axis=0)[chosen], kind="stable")]
     sample = cases.take(chosen, len(cases.features) / len(chosen))
-    layer = Layer(*(part.copy() for part in fit.layers[0]))
-    descent = GroupLasso([layer], [fit.groups])
+    (layer,) = layers = deepcopy(fit.layers)
+    descent, batches = GroupLasso(layers, [fit.groups]), cases.split(2 * MAX_CASES, generator)
+    rate, _, steps = TUNING.shallow
     for loss_weight in loss_weights:
-        unasked = [
-            simulation.unasked(Layer(*own), sample.features, TUNING.unknown_share)
-            for own in zip(*layer, strict=True)
-        ]
+        networks = map(Layer, *layer)
+        unasked = [simulation.unasked(own, sample.features, TUNING.unknown_share) for own in networks]
         proof_loss = ProofLoss(simulation, sample, np.maximum(unasked, simulation.blanks(sample.features)))
-        for rate, batch in zip(
-            rates(TUNING.proof_rate, TUNING.proof_steps), cases.split(2 * MAX_CASES, generator), strict=False
-        ):
-            (plain,), proving = loss_and_gradient([layer], batch, cross_entropy)[1], proof_loss(layer)[1]
-            gradient = Layer(*(a + loss_weight * b for a, b in zip(plain, proving, strict=True)))
-            descent.step([gradient], rate, fit.penalty)
-        shortened = replace(fit, layers=[Layer(layer.weights.copy(), layer.biases.copy())])
-        yield shortened, simulation.mean_cost(layer, typical)
+        for step_size in learning_rates(rate, steps):
+            (plain,) = loss_and_gradient(layers, next(batches), cross_entropy)[1]
+            gradient = Layer(*(a + loss_weight * b for a, b in zip(plain, proof_loss(layer)[1], strict=True)))
+            descent.step([gradient], step_size, fit.penalty)
+        yield replace(fit, layers=deepcopy(layers)), simulation.mean_cost(layer, typical)

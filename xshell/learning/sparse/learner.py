@@ -11,11 +11,10 @@ from xshell.i18n import _
 from xshell.knowledge.reading import assemble
 from xshell.knowledge.spelling import fold
 from xshell.knowledge.statements import Junction, Score, Statement
-from xshell.learning.features import CUTS, Feature, encode
+from xshell.learning.features import CUTS, encode
 from xshell.learning.models import Fitted
 from xshell.learning.options import Options
-from xshell.learning.sparse.cross_validation import CrossValidation
-from xshell.learning.sparse.mlp import Layer
+from xshell.learning.sparse.cross_validation import Classification, CrossValidation, Regression
 from xshell.learning.sparse.pruning_path import Fit
 from xshell.learning.sparse.scorecard import Scorecard
 from xshell.learning.sparse.selection import Search
@@ -32,46 +31,38 @@ MAX_CELLS = 50_000_000  # cases × the numbers held for each
 def fit(cases: Cases, options: Options, run: Run) -> Fitted:
     taken = {fold(column.name) for column in (*cases.inputs, *cases.targets)}
     found = []
-    if len(cases) > (room := _room(cases, options)):
-        found.append(
-            Section(
-                _(
-                    "To fit in memory, learned from {room:,} of the {number:,} cases.",
-                    room=room,
-                    number=len(cases),
-                )
-            )
+    if (number := len(cases)) > (room := _max_cases(cases, options)):
+        notice = _(
+            "To fit in memory, learned from {room:,} of the {number:,} cases.", room=room, number=number
         )
-        cases = _drawn(cases, room, options.seed)
+        found.append(Section(notice))
+        cases = _sample(cases, room, options.seed)
     definitions: list[Statement] = []
     held_out = blank_targets(cases)
     for target, verdicts in zip(weighted_targets(cases.targets, options.weights), held_out, strict=True):
         known = target.known
         own = replace(cases, targets=(target.column,)).subset(known)
-        validation = CrossValidation(own, target.subset(known), options.seed)
+        kind = Regression if target.is_number else Classification
+        validation = kind(own, target.subset(known), options.seed)
         search = Search(validation, options)
         if not run.interrupted:
             with run.stoppable():
                 search.run(run.watch)
         winner, written = _written(search.winner(), validation, taken)
         definitions += written
-        found.append(_described(target.column.name, winner, written))
+        found.append(Section(_described(target.column.name, winner, written)))
         verdicts.values[known] = search.held_out() if winner.inputs else validation.guesses()
     return Fitted(definitions, cases, held_out, found, winner.losses)
 
 
 def _written(fit: Fit, validation: CrossValidation, taken: set[str]) -> tuple[Fit, list[Statement]]:
     """The fit less its idle inputs, and its scores or neurons."""
-    cases, objective, sums = validation.cases, validation.objective, validation.sums(fit)
-    held_out = validation.held_out(sums)
-    outputs = objective.outputs(held_out, sums[-1])
-
-    def write(features: list[Feature], layers: list[Layer]) -> list[Statement]:
-        if objective.target.is_number or layers[1:] or any(feature.is_bare for feature in features):
-            return write_neurons(features, layers, outputs, objective.grain(held_out), taken)
-        return Scorecard(features, encode(features, cases.inputs), objective.target).write(layers[0], outputs)
-
-    written = write(*fit.network)
+    cases, target, (features, layers) = validation.cases, validation.target, fit.network
+    outputs = validation.outputs(validation.sums(fit))
+    if target.is_number or layers[1:] or any(feature.is_bare for feature in features):
+        written = write_neurons(features, layers, outputs, taken)
+    else:
+        written = Scorecard(features, encode(features, cases.inputs), target).write(layers[0], outputs)
     if idle := _idle(fit, written, cases):
         return _written(fit.without(idle), validation, taken)
     return fit, written
@@ -87,32 +78,32 @@ def _idle(fit: Fit, neurons: list[Statement], cases: Cases) -> list[str]:
     return [name for name in fit.inputs if name in idle]
 
 
-def _room(cases: Cases, options: Options) -> int:
+def _max_cases(cases: Cases, options: Options) -> int:
     """How many cases can be learned from at once."""
     widths = [CUTS if c.variable.range else len(c.variable.options) or 1 for c in cases.inputs]
     outputs = max(len(target.variable.options) for target in cases.targets)
     return max(MAX_CELLS // (sum(widths) + 20 * outputs + 6 * sum(options.hidden or [16])), 500)
 
 
-def _drawn(cases: Cases, count: int, seed: int) -> Cases:
+def _sample(cases: Cases, count: int, seed: int) -> Cases:
     """A systematic sample in the order of the targets, so that each class keeps its share."""
     ordered = by_target(cases, seed)
     return cases.subset(np.sort(ordered[np.linspace(0, len(cases) - 1, count).astype(int)]))
 
 
-def _described(name: str, fit: Fit, written: list[Statement]) -> Section:
+def _described(name: str, fit: Fit, written: list[Statement]) -> str:
     features, layers = fit.network
     if not features:
-        return Section(
-            _("No column predicted {name} on held-out cases, so every case gets the same verdict.", name=name)
+        return _(
+            "No column predicted {name} on held-out cases, so every case gets the same verdict.", name=name
         )
     if lines := sum(len(score.lines) for score in written if isinstance(score, Score)):
-        return Section(
-            _("The network for {name}: a score; {lines} of points", name=name, lines=counted(lines, "line"))
+        return _(
+            "The network for {name}: a score; {lines} of points", name=name, lines=counted(lines, "line")
         )
     patterns = sum(isinstance(feature.premise, Junction) for feature in features)
     hidden = [counted(layer.biases.size, "tanh unit") for layer in layers[:-1]]
     if patterns:
         hidden.append(counted(patterns, "pattern unit"))
     shape, weights = _(", then ").join(hidden) or _("one layer"), counted(fit.size, "weight")
-    return Section(_("The network for {name}: {shape}; {weights}", name=name, shape=shape, weights=weights))
+    return _("The network for {name}: {shape}; {weights}", name=name, shape=shape, weights=weights)

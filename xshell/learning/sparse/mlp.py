@@ -29,28 +29,24 @@ class Batch(NamedTuple):
 
     def take(self, which: Indices, scale: float) -> "Batch":
         """Some of the cases, with their weights multiplied by `scale`."""
-        return Batch(
-            self.features[which], self.targets.take(which, 1), self.sample_weights.take(which, 1) * scale
-        )
+        weights = self.sample_weights.take(which, 1) * scale
+        return Batch(self.features[which], self.targets.take(which, 1), weights)
 
     def split(self, size: int, generator: np.random.Generator) -> Iterator["Batch"]:
         """Endless batches: all the cases at once if they fit, else epochs of shuffled mini-batches."""
         count = -(-len(self.features) // size)
+        while count == 1:
+            yield self
         while True:
-            if count == 1:
-                yield self
-            else:
-                yield from (
-                    self.take(part, count) for part in minibatches(len(self.features), count, generator)
-                )
+            for part in minibatches(len(self.features), count, generator):
+                yield self.take(part, count)
 
     def distinct(self) -> tuple["Batch", Indices]:
         """Equal cases as one, with the sum of their weights; and where each case went."""
         firsts, places = distinct_rows(self.features, self.targets.T)
         weights = np.array([np.bincount(places, row) for row in self.sample_weights], np.float32)
-        return Batch(
-            np.ascontiguousarray(self.features[firsts]), self.targets.take(firsts, 1), weights
-        ), places
+        features = np.ascontiguousarray(self.features[firsts])
+        return Batch(features, self.targets.take(firsts, 1), weights), places
 
 
 def squared_error(sums: Floats, targets: Floats) -> tuple[Floats, Floats]:
@@ -74,11 +70,6 @@ def cross_entropy(sums: Floats, targets: Floats) -> tuple[Floats, Floats]:
 def class_scores(sums: Floats) -> Floats:
     """The sums with a row for every class: a single output has a rival of zeros before it."""
     return np.concatenate([np.zeros_like(sums), sums], axis=-2) if sums.shape[-2] == 1 else sums
-
-
-def softmax(scores: Floats) -> Floats:
-    odds = np.exp(np.maximum(scores - scores.max(axis=0), -30))
-    return np.asarray(odds / odds.sum(axis=0))
 
 
 def random_layers(networks: int, sizes: Sequence[int], generator: np.random.Generator) -> list[Layer]:

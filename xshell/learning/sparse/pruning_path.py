@@ -4,8 +4,11 @@ Each gradient step is followed by a proximal one, which sets whole groups of wei
 """
 
 from collections.abc import Container, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +16,8 @@ import numpy as np
 from xshell.arrays import Flags, Floats, Indices
 from xshell.knowledge.statements import conditions
 from xshell.learning.features import Feature
-from xshell.learning.optimizers import EPSILON, Adam, linear_decay, soft_threshold
+from xshell.learning.optimizers import EPSILON, Adam, learning_rates, soft_threshold
+from xshell.learning.options import Options
 from xshell.learning.sparse.mlp import (
     Batch,
     Layer,
@@ -48,8 +52,8 @@ class GroupLasso:
 
     def __init__(self, layers: list[Layer], groups: list[Groups], epsilon: float = EPSILON) -> None:
         self.layers, self.groups = layers, groups
-        self._weights = [Adam(np.zeros_like(w), np.zeros_like(w[:, 0]), epsilon=epsilon) for w, _ in layers]
-        self._biases = [Adam.like(biases, epsilon=epsilon) for _, biases in layers]
+        self._weights = [Adam(np.zeros_like(w), np.zeros_like(w[:, 0]), epsilon) for w, _ in layers]
+        self._biases = [Adam.like(biases, epsilon) for _, biases in layers]
         self._index()
 
     def _index(self) -> None:
@@ -83,22 +87,14 @@ class GroupLasso:
         return np.add.reduceat(squares, starts, axis=1).repeat(counts, axis=1)
 
 
-def rates(rate: float, steps: int) -> list[float]:
-    """A learning rate for each step: steady, then falling, so that the weights settle."""
-    return [rate * linear_decay(step / steps, 1.9, 0.1) for step in range(1, steps + 1)]
-
-
 class Plan(NamedTuple):
     """A network's shape, and the settings of its path."""
 
     features: list[Feature]
     costs: Floats  # (networks, features)
     first_penalty: float  # on an input, in the loss of one case
-    lasso: float  # the penalty on a weight, against that on an input
     ridge: float  # in the loss of one case
-    unit_cost: float = 1  # of a hidden unit, against an input's
-    hidden: tuple[int, ...] = ()
-    epochs: int | None = None  # along the whole path
+    hidden: tuple[int, ...]
     rate: float | None = None
     epsilon: float = EPSILON
 
@@ -108,7 +104,7 @@ class Fit:
     """The stack of networks at one penalty."""
 
     features: list[Feature]
-    layers: Sequence[Layer]
+    layers: list[Layer]
     groups: Groups  # of the features
     penalty: Penalty
     losses: tuple[float, ...]  # the last network's, in each epoch so far
@@ -133,6 +129,9 @@ class Fit:
         return replace(self, layers=[first._replace(weights=first.weights * is_kept), *others])
 
 
+Fits = Iterator[tuple[Fit, Floats]]  # ever sparser, each with its sums
+
+
 def closed_fit(features: list[Feature], layer: Layer, cases: Batch) -> tuple[Fit, Floats]:
     """A classifier's layer that was found without descent, as a fit with its sums."""
     sums, labels = forward([layer], cases.features)[-1], np.array([feature.group for feature in features])
@@ -140,7 +139,7 @@ def closed_fit(features: list[Feature], layer: Layer, cases: Batch) -> tuple[Fit
     return Fit(features, [layer], Groups(labels, np.ones((1, len(labels)))), Penalty(), (float(loss),)), sums
 
 
-def eliminate(fit: Fit, cases: Batch, loss: Loss, costs: Mapping[str, float]) -> Iterator[tuple[Fit, Floats]]:
+def eliminate(fit: Fit, cases: Batch, loss: Loss, costs: Mapping[str, float]) -> Fits:
     """Backward elimination: the inputs that the others best make up for go, and the rest are retrained."""
     if len(fit.features) > MAX_FEATURES:
         return
@@ -148,12 +147,12 @@ def eliminate(fit: Fit, cases: Batch, loss: Loss, costs: Mapping[str, float]) ->
     batches = cases.split(BATCH, np.random.default_rng(0))
     covariance = cases.features.T @ (cases.features * cases.sample_weights[-1][:, None]).astype(float)
     while len(fit.inputs) > 1:
-        layers = [Layer(weights.copy(), biases.copy()) for weights, biases in fit.layers]
+        layers = deepcopy(fit.layers)
         layers[0].weights[:], is_kept = _without_least_salient(fit, covariance, costs)
         groups = fit.groups._replace(costs=np.where(is_kept, fit.groups.costs, np.float32("inf")))
         units = [Groups(np.arange(w.shape[2]), np.zeros_like(w[:, 0])) for w, _ in layers[1:]]
         descent = GroupLasso(layers, [groups, *units])
-        for rate in rates(TUNING.fine_rate, TUNING.deep.steps):
+        for rate in learning_rates(TUNING.fine_rate, TUNING.deep[-1]):
             descent.step(loss_and_gradient(layers, next(batches), loss)[1], rate, fit.penalty)
         fit = replace(fit, layers=layers, groups=groups)
         yield fit, forward(layers, cases.features)[-1].take(places, axis=2)
@@ -179,54 +178,44 @@ def _without_least_salient(fit: Fit, covariance: Floats, costs: Mapping[str, flo
     return (weights - passed) * ~gone, ~gone
 
 
-def prune(plan: Plan, cases: Batch, loss: Loss, seed: int) -> Iterator[tuple[Fit, Floats]]:
-    """Ever sparser fits, with their sums. Ctrl-C yields the weights so far, and is then raised."""
-    generator = np.random.default_rng(seed)
+def prune(plan: Plan, cases: Batch, loss: Loss, options: Options) -> Fits:
+    """The fit at each stage of the path. Of hidden layers that the user chose, no unit is pruned."""
+    generator, features = np.random.default_rng(options.seed), plan.features
     networks, count = cases.sample_weights.shape
-    features = plan.features
     layers = random_layers(networks, [len(features), *plan.hidden, len(cases.targets)], generator)
+    unit_cost, lasso = (0, 0) if options.hidden else (1, TUNING.lasso)
     groups = [Groups(np.array([feature.group for feature in features], np.intp), plan.costs)]
-    groups += [Groups(np.arange(n), np.full((networks, n), plan.unit_cost, np.float32)) for n in plan.hidden]
+    groups += [Groups(np.arange(n), np.full((networks, n), unit_cost, np.float32)) for n in plan.hidden]
     descent = GroupLasso(layers, groups, plan.epsilon)
     cases, places = cases.distinct()
-    losses: list[float] = []
-
-    def fit(penalty: Penalty) -> tuple[Fit, Floats]:
-        copies = [Layer(weights.copy(), biases.copy()) for weights, biases in layers]
-        sums = forward(layers, cases.features)[-1].take(places, axis=2)
-        return Fit(features, copies, groups[0], penalty, tuple(losses)), sums
-
+    losses = []
     sparsities = np.geomspace(plan.first_penalty / count, TUNING.last_penalty, TUNING.stages)
     for stage, sparsity in enumerate(sparsities.tolist()):
-        penalty = Penalty(sparsity, sparsity * plan.lasso, plan.ridge / count)
-        parts = -(-len(cases.features) // BATCH)
-        steps = zip(_rates(plan, stage, parts), cases.split(BATCH, generator), strict=False)
-        try:
-            for step, (rate, batch) in enumerate(steps):
-                each, gradient = loss_and_gradient(layers, batch, loss)
-                descent.step(gradient, rate, penalty)
-                if step % parts == 0:
-                    losses.append(float(each[-1]))
-        except KeyboardInterrupt:
-            yield fit(penalty)
-            raise
-        yield fit(penalty)
+        penalty = Penalty(sparsity, sparsity * lasso, plan.ridge / count)
+        parts, batches = ceil(len(cases.features) / BATCH), cases.split(BATCH, generator)
+        for step, rate in enumerate(_stage_rates(plan, options, stage, parts)):
+            each, gradient = loss_and_gradient(layers, next(batches), loss)
+            descent.step(gradient, rate, penalty)
+            if step % parts == 0:
+                losses.append(float(each[-1]))
+        sums = forward(layers, cases.features)[-1].take(places, axis=2)
+        yield Fit(features, deepcopy(layers), groups[0], penalty, tuple(losses)), sums
         is_live = np.asarray(layers[0].weights.any(axis=(0, 1)))
         if not is_live.any():
             return
         if is_live.mean() < 0.85:  # enough features are gone to repay the copying
             descent.keep(is_live)
-            features = [feature for feature, kept in zip(features, is_live, strict=True) if kept]
+            features = list(compress(features, is_live))
             cases, merged = cases._replace(features=cases.features[:, is_live]).distinct()
             places = merged[places]
 
 
-def _rates(plan: Plan, stage: int, parts: int) -> list[float]:
+def _stage_rates(plan: Plan, options: Options, stage: int, parts: int) -> list[float]:
     """The learning rate for each step of a stage, where an epoch takes `parts` steps."""
-    schedule = TUNING.deep if plan.hidden else TUNING.shallow
-    steps = schedule.steps if stage else schedule.first_steps
-    if plan.epochs:
-        steps = -(
-            -plan.epochs * parts * steps // (schedule.first_steps + (TUNING.stages - 1) * schedule.steps)
-        )
-    return rates(plan.rate or schedule.rate, steps if plan.epochs else max(steps, 2 * parts))
+    rate, first, later = TUNING.deep if plan.hidden else TUNING.shallow
+    steps = later if stage else first
+    if options.epochs:
+        steps = ceil(options.epochs * parts * steps / (first + (TUNING.stages - 1) * later))
+    return learning_rates(
+        options.rate or plan.rate or rate, steps if options.epochs else max(steps, 2 * parts)
+    )

@@ -14,8 +14,8 @@ from xshell.learning.targets import MIN_RECALL, Target
 
 def rank_z_scores(target: Target, scores: Floats) -> Floats:
     """How clearly the scores tell each rare class from the others."""
-    behind = scores.max(axis=0) - scores[target.rare]
-    return np.array(list(map(_rank_z, behind, target.members[target.rare])))
+    best = scores.max(axis=0)
+    return np.array([_rank_z(best - scores[place], target.classes == place) for place in target.rare])
 
 
 def class_offsets(target: Target, scores: Floats) -> Floats:
@@ -24,14 +24,12 @@ def class_offsets(target: Target, scores: Floats) -> Floats:
     for place in () if target.miss_costs else target.rare:
         own = target.members[place]
         behind = np.delete(scores, place, axis=0).max(axis=0) - scores[place]
-        z, order = _rank_z(behind, own), np.argsort(behind)
-        some, enough = np.quantile(behind[own], [MIN_RECALL / 4, MIN_RECALL], method="higher")
+        order = np.argsort(behind)
+        enough = np.quantile(behind[own], MIN_RECALL, method="higher")
         too_many = np.quantile(behind, min(TUNING.max_alarms * own.mean(), 1), method="lower")
-        too_costly = behind[order][(1 * is_right - own)[order].cumsum() > _allowed_losses(target, z)]
-        must_detect = z > TUNING.clear_z and len(target.rare) <= 2  # some cases, whatever they cost
-        affordable = max(too_costly.min(initial=inf) - 2 * TUNING.grain, some if must_detect else -inf)
-        offset = min(enough, too_many, affordable) + TUNING.grain
-        if offset > 0 and z > TUNING.significant_z and (behind >= offset).any():
+        too_costly = behind[order][(1 * is_right - own)[order].cumsum() > _allowed_losses(target)]
+        offset = min(enough, too_many, too_costly.min(initial=inf) - 2 * TUNING.grain) + TUNING.grain
+        if offset > 0 and _rank_z(behind, own) > TUNING.significant_z and (behind >= offset).any():
             offsets[place] = offset
     return offsets
 
@@ -45,14 +43,10 @@ def written_offsets(target: Target, held_out: Floats, own: Floats) -> Floats:
     return np.where(is_lost, np.maximum(offsets, class_offsets(target, own)), offsets)
 
 
-def _allowed_losses(target: Target, z: float) -> float:
-    """How many right verdicts may be given up for one rare class.
-
-    More if the rare cases are very few, and are either clearly told or all that there is to find.
-    """
+def _allowed_losses(target: Target) -> float:
+    """How many right verdicts may be given up for one rare class: more, if the rare cases are very few."""
     cases = len(target.classes)
-    is_worth_more = z > TUNING.clear_z or np.sum(~target.is_rare) == 1
-    rarity = max(TUNING.very_rare * cases / target.counts[target.rare].sum(), 1) if is_worth_more else 1
+    rarity = max(TUNING.very_rare * cases / target.counts[target.rare].sum(), 1)
     return float(TUNING.max_lost * rarity**2 * cases / len(target.rare))
 
 

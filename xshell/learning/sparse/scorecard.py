@@ -11,10 +11,11 @@ import numpy as np
 from xshell.arrays import Floats
 from xshell.knowledge.statements import Condition, Points, Premise, Remark, Score, Statement, all_of
 from xshell.learning.features import Feature
-from xshell.learning.sparse.mlp import Layer, class_scores, softmax
+from xshell.learning.sparse.mlp import Layer, class_scores
 from xshell.learning.sparse.to_statements import Output
 from xshell.learning.sparse.tuning import TUNING
 from xshell.learning.targets import Target
+from xshell.neural.activations import softmax
 
 TOP_POINTS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 30, 40, 50, 70, 99, 200, 500, 1000)
 MERGE_COSTS = (*(0.5**power for power in range(1, 10)), 0)  # in the variance of the log of the odds
@@ -38,7 +39,7 @@ class Scorecard:
         """The fewest bands, and then the smallest points, that are as accurate as the layer."""
         exact = layer.weights[-1] * self.scales
         biases = layer.biases[-1] + [[output.offset] for output in outputs]
-        wanted = softmax(class_scores(exact @ self.centred + biases))
+        wanted = softmax(class_scores(exact @ self.centred + biases), 0)
         for cost in MERGE_COSTS:
             merged = np.array([self._merged(row, cost) for row in exact])
             if self._is_close(merged @ self.centred + biases, wanted, TUNING.rounding_loss / 2):
@@ -58,7 +59,7 @@ class Scorecard:
 
     def _is_close(self, sums: Floats, wanted: Floats, standard_errors: float) -> bool:
         """Whether the expected Brier score rises by less than that, and each rare class is still caught."""
-        chances, target = softmax(class_scores(sums)), self.target
+        chances, target = softmax(class_scores(sums), 0), self.target
         error = np.average(1 - wanted.max(axis=0), weights=target.weights)
         rise = np.average(np.square(chances - wanted).sum(axis=0), weights=target.weights) / 2
         now, before = (

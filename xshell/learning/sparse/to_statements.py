@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xshell.arrays import Floats
 from xshell.knowledge.statements import Condition, Junction, Neuron, Remark, Statement, Term
 from xshell.learning.features import Feature
 from xshell.learning.rounding import numbered_name, quantum, round_to
@@ -21,6 +20,7 @@ class Output(NamedTuple):
     option: str | None = None
     offset: float = 0.0
     scale: float = 1.0
+    grain: float = 1e-5  # the most that rounding one weight may move the network's output
 
 
 class Source(NamedTuple):
@@ -54,25 +54,20 @@ def pruned(features: Sequence[Feature], layers: Sequence[Layer]) -> tuple[list[F
 
 
 def write_neurons(
-    features: Sequence[Feature],
-    layers: Sequence[Layer],
-    outputs: Sequence[Output],
-    grain: float,
-    taken: set[str],
-    activation: str = "tanh",
+    features: Sequence[Feature], layers: Sequence[Layer], outputs: Sequence[Output], taken: set[str]
 ) -> list[Statement]:
-    """The network as neurons, with weights rounded to `grain` and hidden names that are not `taken`."""
+    """The network as neurons, with hidden names that are not `taken`."""
     neurons, sources = [], []
     for feature in features:
         if isinstance(condition := feature.premise, Junction):
             neurons.append(_all_of(numbered_name("pattern-", taken), condition))
             condition = Condition(neurons[-1].name)
         sources.append(Source(condition, feature.mean, feature.scale))
-    for weights, biases in layers[:-1]:
-        units = [Output(numbered_name("h", taken)) for _ in weights[-1]]
-        neurons += _layer(units, sources, weights[-1], biases[-1], grain / 4, activation)
+    for layer in layers[:-1]:
+        units = [Output(numbered_name("h", taken), grain=outputs[0].grain / 4) for _ in layer.biases[-1]]
+        neurons += _layer(units, sources, layer, "tanh")
         sources = [Source(Condition(unit.name)) for unit in units]
-    neurons += _layer(outputs, sources, layers[-1].weights[-1], layers[-1].biases[-1], grain, "step")
+    neurons += _layer(outputs, sources, layers[-1], "step")
     return [statement for neuron in neurons for statement in (Remark(), neuron)]
 
 
@@ -81,18 +76,10 @@ def _all_of(name: str, pattern: Junction) -> Neuron:
     return Neuron(name, (*terms, Term(Decimal(1 - len(terms)))), comment="# TRUE when all of these hold")
 
 
-def _layer(
-    units: Sequence[Output],
-    sources: Sequence[Source],
-    weights: Floats,
-    biases: Floats,
-    grain: float,
-    activation: str,
-) -> Iterator[Neuron]:
-    for place, (unit, row, bias) in enumerate(
-        zip(units, weights.tolist(), biases[:, 0].tolist(), strict=True)
-    ):
-        terms, bias, step = [], unit.offset + unit.scale * bias, grain * unit.scale
+def _layer(units: Sequence[Output], sources: list[Source], layer: Layer, activation: str) -> Iterator[Neuron]:
+    for place, (unit, row) in enumerate(zip(units, layer.weights[-1].tolist(), strict=True)):
+        terms, step = [], unit.grain * unit.scale
+        bias = unit.offset + unit.scale * float(layer.biases[-1, place, 0])
         for source, weight in zip(sources, row, strict=True):
             if rounded := round_to(weight * source.scale * unit.scale, step * source.scale):
                 terms.append(Term(rounded, source.condition))
