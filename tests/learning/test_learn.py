@@ -253,9 +253,12 @@ def test_an_interruption_leaves_no_target_without_weights():
 
 def test_too_large_a_table_is_sampled_class_by_class(table, monkeypatch):
     monkeypatch.setattr(learning, "MAX_CELLS", 0)
-    trained = learn(guess_cases(triage(table, 1)), Options(hidden=()))
+    cases = guess_cases(triage(table, 1))
+    trained = learn(cases, Options(hidden=()))
     assert "learned from 500 of the 2,000 cases" in headings(trained)
-    assert sorted(trained.kb.frequencies["y"].totals) in ([22, 478], [23, 477])
+    sample = cases.targets[0].subset(learning._sample(cases, 500, 0))
+    assert sorted(np.bincount(sample.classes)) in ([22, 478], [23, 477])
+    assert trained.held_out["y"] == pytest.approx(xshell.test(trained.kb, cases).accuracy, abs=0.02)
 
 
 @pytest.mark.parametrize("hidden", [(), (3,)])

@@ -55,7 +55,8 @@ class ChanceEngine:
     def _proofs(self, answers: Answers, goals: Sequence[str]) -> Assessment:
         """The inner engine's assessment, shared among answers that only the chances tell apart."""
         read = self._upstream(*goals)
-        key = *goals, frozenset((n, self._likeness(n, answer)) for n, answer in answers.items() if n in read)
+        likenesses = frozenset((n, self._likeness(n, answer)) for n, answer in answers.items() if n in read)
+        key = tuple(goals), likenesses
         if (assessment := self._assessments.get(key)) is None:
             if len(self._assessments) >= MAX_CACHED:
                 self._assessments.clear()

@@ -55,12 +55,19 @@ class CrossValidation(ABC):
     def verdicts(self, fit: Fit) -> Floats:
         """Each case's verdict from the network that never saw it; NaN where it has no answer at all."""
         is_answered = np.any([column.known for column in self.cases.inputs], axis=0)
-        return np.where(is_answered, self.decode(self.held_out(self.sums(fit))), np.nan)
+        sums = self.held_out(self.sums(fit))
+        return np.where(is_answered, self.decode(sums, sums), np.nan)
+
+    def predict(self, fit: Fit, cases: Cases) -> Floats:
+        """The last network's verdicts on other cases."""
+        sums = forward(fit.layers, encode(fit.features, cases.inputs))[-1]
+        return self.decode(sums[-1], self.held_out(self.sums(fit)))
 
     def guesses(self) -> Floats:
         """Each case's verdict with no input: the other folds' commonest class, or their mean."""
         means = (self.shares @ self.targets.T)[self.folds].T
-        return self.decode(means if self.target.is_number else means - 0.5)
+        sums = means if self.target.is_number else means - 0.5
+        return self.decode(sums, sums)
 
     @abstractmethod
     def case_errors(self, sums: Floats) -> Floats: ...
@@ -73,8 +80,8 @@ class CrossValidation(ABC):
         """The share of the usual prices that applies, where this is the least error."""
 
     @abstractmethod
-    def decode(self, sums: Floats) -> Floats:
-        """One network's verdicts, as the target's column holds them."""
+    def decode(self, sums: Floats, held_out: Floats) -> Floats:
+        """One network's verdicts, as the target's column holds them. `held_out` sets any thresholds."""
 
     @abstractmethod
     def outputs(self, sums: Floats) -> list[Output]:
@@ -99,7 +106,7 @@ class Regression(CrossValidation):
         """In proportion to a small error, so that a slight input may still count."""
         return min(error, TUNING.usual_error)
 
-    def decode(self, sums: Floats) -> Floats:
+    def decode(self, sums: Floats, held_out: Floats) -> Floats:
         return np.asarray(self.mean + self.deviation * sums[0].astype(float))
 
     def outputs(self, sums: Floats) -> list[Output]:
@@ -133,9 +140,9 @@ class Classification(CrossValidation):
         """Less where the error is so large that a step in it is many cases."""
         return TUNING.usual_error / max(error, TUNING.usual_error)
 
-    def decode(self, sums: Floats) -> Floats:
-        scores = class_scores(sums)
-        places = (scores + class_offsets(self.target, scores)[:, None]).argmax(axis=0).astype(float)
+    def decode(self, sums: Floats, held_out: Floats) -> Floats:
+        offsets = class_offsets(self.target, class_scores(held_out))
+        places = (class_scores(sums) + offsets[:, None]).argmax(axis=0).astype(float)
         return np.asarray(places if self.target.column.variable.options else 2 * places - 1)
 
     def outputs(self, sums: Floats) -> list[Output]:

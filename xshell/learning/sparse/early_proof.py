@@ -36,6 +36,8 @@ class Simulation:
         self.answers = np.vstack(answers)  # (answers, features)
         self.answered = np.arange(len(sizes)).repeat(sizes)  # the input of each answer
         self._spans = _slices(sizes)
+        is_same_input = self.owners[:, None] == self.owners
+        self._covariances = features.T @ features * is_same_input / len(features)
 
     def blanks(self, features: Floats) -> Flags:
         """(cases, inputs)"""
@@ -50,11 +52,18 @@ class Simulation:
         """Reduce over each input's answers. On such long rows a loop is far quicker than `reduceat`."""
         return np.array([reduction.reduce(values[span]) for span in self._spans])
 
+    def _deviations(self, weights: Floats) -> Floats:
+        """(inputs, class, rival): the standard deviation that an input gives to their difference."""
+        products = weights.T[:, :, None] * (self._covariances @ weights.T)[:, None]
+        shared = np.add.reduceat(products, self.starts)
+        own = np.einsum("icc->ic", shared)
+        return np.asarray(np.sqrt(np.abs(own[:, :, None] + own[:, None] - 2 * shared)))
+
     def unasked(self, layer: Layer, features: Floats, share: float = 1.0) -> Floats:
         """(cases, inputs): 1 for what one network need not ask, if only this share of UNKNOWN counts."""
         weights, biases = class_scores(layer.weights), class_scores(layer.biases)[:, 0]
         worst = self.by_input(np.maximum, self.rival_gains(weights))
-        priorities = (worst / self.costs[:, None, None]).reshape(len(worst), -1).T
+        priorities = (worst + self._deviations(weights)).reshape(len(worst), -1).T / self.costs
         is_blank = self.blanks(features)
         unasked = np.ones(is_blank.shape, np.float32)
         cases = np.arange(len(features))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from xshell.arrays import Flags
 from xshell.cases.columns import Cases
 from xshell.evaluation.checks import mattering_inputs
 from xshell.findings import Section
@@ -30,20 +31,21 @@ MAX_CELLS = 50_000_000  # cases × the numbers held for each
 
 def fit(cases: Cases, options: Options, run: Run) -> Fitted:
     taken = {fold(column.name) for column in (*cases.inputs, *cases.targets)}
-    found = []
-    if (number := len(cases)) > (room := _max_cases(cases, options)):
+    number, room, found = len(cases), _max_cases(cases, options), []
+    if number > room:
         notice = _(
             "To fit in memory, learned from {room:,} of the {number:,} cases.", room=room, number=number
         )
         found.append(Section(notice))
-        cases = _sample(cases, room, options.seed)
+    is_sampled = _sample(cases, min(room, number), options.seed)
     definitions: list[Statement] = []
     held_out = blank_targets(cases)
     for target, verdicts in zip(weighted_targets(cases.targets, options.weights), held_out, strict=True):
-        known = target.known
-        own = replace(cases, targets=(target.column,)).subset(known)
-        kind = Regression if target.is_number else Classification
-        validation = kind(own, target.subset(known), options.seed)
+        used, unused = target.known & is_sampled, np.flatnonzero(target.known & ~is_sampled)
+        own = replace(cases, targets=(target.column,)).subset(used)
+        validation = (Regression if target.is_number else Classification)(
+            own, target.subset(used), options.seed
+        )
         search = Search(validation, options)
         if not run.interrupted:
             with run.stoppable():
@@ -51,7 +53,9 @@ def fit(cases: Cases, options: Options, run: Run) -> Fitted:
         winner, written = _written(search.winner(), validation, taken)
         definitions += written
         found.append(Section(_described(target.column.name, winner, written)))
-        verdicts.values[known] = search.held_out() if winner.inputs else validation.guesses()
+        verdicts.values[used] = search.held_out() if winner.inputs else validation.guesses()
+        for rows in (unused[start : start + room] for start in range(0, len(unused), room)):
+            verdicts.values[rows] = validation.predict(winner, cases.subset(rows))
     return Fitted(definitions, cases, held_out, found, winner.losses)
 
 
@@ -85,10 +89,9 @@ def _max_cases(cases: Cases, options: Options) -> int:
     return max(MAX_CELLS // (sum(widths) + 20 * outputs + 6 * sum(options.hidden or [16])), 500)
 
 
-def _sample(cases: Cases, count: int, seed: int) -> Cases:
+def _sample(cases: Cases, count: int, seed: int) -> Flags:
     """A systematic sample in the order of the targets, so that each class keeps its share."""
-    ordered = by_target(cases, seed)
-    return cases.subset(np.sort(ordered[np.linspace(0, len(cases) - 1, count).astype(int)]))
+    return np.isin(by_target(cases, seed).argsort(), np.arange(count) * len(cases) // count)
 
 
 def _described(name: str, fit: Fit, written: list[Statement]) -> str:

@@ -113,33 +113,33 @@ class Search:
         validation, weights = self.validation, [weight * self.brevity for weight in TUNING.proof_weights]
         cases, seed = validation.batch(best.fit.features), self.problem.options.seed
         for stage, (fit, questions) in enumerate(shorten_proofs(best.fit, cases, weights, seed)):
-            errors = validation.errors(validation.sums(fit))
-            margin = validation.standard_error(errors[-1]) * self._price_scale() * (1 - stage / len(weights))
-            self._shortened.append(best._replace(fit=fit, errors=errors, margin=margin, questions=questions))
+            candidate = self._candidate(best.design, fit, validation.sums(fit))
+            margin = (
+                validation.standard_error(best.errors[-1]) * self._price_scale() * (1 - stage / len(weights))
+            )
+            self._shortened.append(candidate._replace(margin=margin, questions=questions))
             watch(Progress(_("shortening the proofs"), stage, len(weights), fit.losses[-1]))
 
     def _best(self, network: int = -1) -> Candidate:
         """The best fit before its questions are cut: one that proves early, if there is any."""
-        eligible = self._eligible(network)
+        eligible = self._eligible(self._candidates, network)
         early = [candidate for candidate in eligible if candidate.proves_early]
         return min(early or eligible, key=lambda c: self._score(c, TUNING.early_price, network))
 
     def _choice(self, network: int = -1) -> Candidate:
         """The best fit that proves early, against those that ask for nearly all that they read."""
-        dense = [candidate for candidate in self._eligible(network) if not candidate.proves_early]
-        finalists = [*(self._shortened or [self._best(network)]), *dense]
-        return min(finalists, key=lambda c: self._score(c, TUNING.question_price, network))
+        early = self._eligible(self._shortened, network) or [self._best(network)]
+        dense = [c for c in self._eligible(self._candidates, network) if not c.proves_early]
+        return min(early + dense, key=lambda c: self._score(c, TUNING.question_price, network))
 
-    def _eligible(self, network: int) -> list[Candidate]:
-        """The candidates that beat the baseline and still detect each rare class."""
+    def _eligible(self, candidates: list[Candidate], network: int) -> list[Candidate]:
+        """Those that beat the baseline and detect each rare class, where the most accurate fit does."""
         best = min(self._candidates, key=lambda candidate: candidate.errors[network])
         baseline, least = self.validation.baseline, best.errors[network]
         gain = baseline - least
         most = baseline - TUNING.min_gain * gain if gain > self.validation.standard_error(least) else inf
         lowest = np.where(best.rank_z_scores > TUNING.clear_z, best.rank_z_scores / 2, -inf)
-        return [
-            c for c in self._candidates if c.errors[network] <= most and (c.rank_z_scores >= lowest).all()
-        ]
+        return [c for c in candidates if c.errors[network] <= most and (c.rank_z_scores >= lowest).all()]
 
     def _is_noise(self) -> bool:
         """Whether no fit beats the baseline by more than the best of many would by chance."""
