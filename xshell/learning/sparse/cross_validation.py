@@ -134,7 +134,7 @@ class Classification(CrossValidation):
         return np.asarray(min(errors, key=lambda own: own @ self.target.weights))
 
     def standard_error(self, error: float) -> float:
-        return 0.5 / sqrt(self.distinct)
+        return min(0.5 / sqrt(self.distinct), TUNING.max_standard_error)
 
     def price_scale(self, error: float) -> float:
         """Less where the error is so large that a step in it is many cases."""

@@ -44,6 +44,7 @@ class Tuning:
     temperatures: tuple[float, ...] = (1, 0.6, 0.35)  # factors that may calibrate the scores
     min_gain: float = 0.25  # of the best gain over the baseline, which is kept at any price
     min_signal: float = 0.2  # standard errors; the best of many fits to noise seldom gains so much
+    max_standard_error: float = 0.1  # or a small truth table could never earn hidden units
     few_cases: int = 10  # say too little when held out, so their training error counts instead
 
     # Early proofs
