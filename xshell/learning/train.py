@@ -71,11 +71,6 @@ def labelled(kb: KnowledgeBase, cases: Cases) -> Cases:
     return replace(cases, targets=targets).subset(np.any([t.known for t in targets], axis=0))
 
 
-def uniform_weights(cases: Cases) -> dict[str, Floats]:
-    """Sample weights by target: 1 for each case, and 0 for a blank."""
-    return {target.name: target.known.astype(float) for target in cases.targets}
-
-
 def _scored(
     old: KnowledgeBase, found: Refinement, options: Options, watch: Watcher
 ) -> tuple[KnowledgeBase, list[Section], Predictions | None]:

@@ -190,7 +190,3 @@ def _shared_names(kb: KnowledgeBase, cases: Cases) -> set[str]:
     targets = {target.name for target in cases.targets}
     starts = kb.conclusions.keys() - kb.upstream(targets) | {n for ask in kb.inputs for n in kb.sources[ask]}
     return reachable(kb.sources | dict.fromkeys(targets, ()), starts) - targets
-
-
-def make_task(kb, cases, _weights, recruits, centred):  # type: ignore[no-untyped-def]
-    return training_task(kb, cases, recruits, centred)

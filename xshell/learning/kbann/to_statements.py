@@ -152,6 +152,3 @@ def _term(link: Link) -> Term:
 def _rounded(number: float, grain: float) -> Decimal:
     """Rounded to the grain, with no trailing zeros."""
     return decimal(float(round_to(number, grain)))
-
-
-from xshell.learning.kbann.simplify import never, protected  # noqa
