@@ -69,11 +69,14 @@ def decode(data: bytes, path: Path, encoding: str | None, candidates: Iterable[s
     if encoding is None:
         raise XshellError(f"{path} is not text. Save it as text in UTF-8.")
     try:
-        return data.decode(encoding).removeprefix("\ufeff"), codecs.lookup(encoding).name
+        text = data.decode(encoding).removeprefix("\ufeff")
     except LookupError as error:
         raise XshellError(f"{encoding} is not an encoding. Examples are utf-8, cp1252 and cp1251.") from error
     except ValueError as error:
         raise XshellError(f"{path} cannot be read as {encoding} text. Save it as UTF-8.") from error
+    if text.count("\0", 0, 1000) > min(len(text), 1000) // 10:  # as when UTF-16 is read a byte at a time
+        raise XshellError(f"{path} is not {encoding} text. Try --encoding utf-16, or save it as UTF-8.")
+    return text, codecs.lookup(encoding).name
 
 
 def _detected(data: bytes, candidates: Iterable[str]) -> str | None:

@@ -123,6 +123,31 @@ def test_a_file_is_not_written_under_another_formats_suffix(run, line, named):
 
 
 @pytest.mark.parametrize(
+    ("line", "suffix"),
+    [
+        ("save", "kb"),
+        ("rules -o", "kb"),
+        ("report", "md"),
+        ("save-answers", "json"),
+        ("lesson 1 -o", "lesson"),
+    ],
+)
+def test_a_folder_is_refused_and_a_file_may_share_its_name(run, line, suffix):
+    os.mkdir("visit")
+    result = run("consult flying-objects", f"{line} visit/", f"{line} new/", f"{line} visit")
+    assert result.stderr.count("is a folder") == 2
+    assert sorted(map(str, Path().rglob("*"))) == ["visit", f"visit.{suffix}"]
+
+
+@pytest.mark.parametrize(("saved", "named"), [("utf-16", "cp1252"), ("utf-16-le", "utf-8")])
+@pytest.mark.parametrize("line", ["decide flying-objects", "show"])
+def test_utf_16_under_another_encodings_name_is_refused(run, line, saved, named):
+    Path("file").write_text("wings,beak\nyes,no\n", saved)
+    result = run(f"{line} file --encoding {named}")
+    assert result.exit_code == 1 and "Try --encoding utf-16" in result.stderr
+
+
+@pytest.mark.parametrize(
     ("name", "text", "named"),
     [
         ("a.clp", "; rules\n(defrule r\n  (a)\n  =>\n  (assert (b)))", "CLIPS"),

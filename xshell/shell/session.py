@@ -1,6 +1,7 @@
 """What the shell holds between commands: a knowledge base, its edits, and a consultation."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -152,10 +153,13 @@ class Session:
         If `suffixes` are given, the name must end in one of them. A name with none gets the first.
         """
         path = self.frontend.files.target(name)
-        if suffixes and not path.suffix and not os.path.isdir(path):
+        is_folder = os.path.basename(name) in ("", os.curdir, os.pardir)  # as `out/` is, even if it is new
+        if suffixes and not is_folder and not re.search(r".\.\w+$", path.name):
             path = Path(f"{path}{suffixes[0]}")
-        if os.path.isdir(path):
+        if is_folder or os.path.isdir(path):
             raise XshellError(_("{path} is a folder.", path=path))
+        if ".kb" in suffixes:
+            as_kb_file(path)  # whose refusal points to `export`
         if suffixes and path.suffix.lower() not in suffixes:
             right = listed(suffixes, "or")
             raise XshellError(_("The name must end in {right}, not {wrong}.", right=right, wrong=path.suffix))
@@ -171,6 +175,6 @@ class Session:
 
     def save(self, path: Path) -> None:
         """Write the knowledge base to a path that `writable` gave, which becomes its file."""
-        write_file(as_kb_file(path), self.kb.text)
+        write_file(path, self.kb.text)
         self.earlier = [v._replace(path=path) if v.path == self.path else v for v in self.earlier]
         self.version = self.version._replace(path=path, saved=self.kb)

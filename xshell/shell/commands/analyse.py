@@ -8,7 +8,7 @@ import click
 
 from xshell import api
 from xshell.errors import KnowledgeError, XshellError
-from xshell.files import as_kb_file, bundled, write_file
+from xshell.files import bundled, write_file
 from xshell.findings import Fault
 from xshell.i18n import _, current_language, speaking
 from xshell.knowledge.base import KnowledgeBase
@@ -75,7 +75,7 @@ def fault_results(faults: list[Fault], source: str = "") -> Results:
 @reading_options
 def rules(session: Session, cases: str | None, output: str | None, force: bool, **options: Any) -> Results:
     """List the minimal rules, shortest first."""
-    path = output and session.writable(str(as_kb_file(Path(output))), force)
+    path = output and session.writable(output, force, ".kb")
     table = session.table(cases) if cases else None
     with speaking("en" if path else current_language.get()):  # the rules' comments are saved with them
         found = session.watched(api.rules_result, session.kb, cases=table, **options)

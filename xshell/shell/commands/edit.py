@@ -51,9 +51,8 @@ def save(session: Session, file: str | None, force: bool) -> Results:
         raise XshellError(f"`save` writes the knowledge base. For the answers, type `save-answers {file}`.")
     if not (file or is_own):
         raise XshellError("Name a file, as in `save my.kb`. Only a .kb file of your own is saved in place.")
-    name = file or str(session.path)
-    name = name if re.search(r"\.\w+$", name) else f"{name}.kb"
-    path = session.writable(name, force or (file is None and _is_file_unchanged(session)))
+    may_replace = force or (file is None and _is_file_unchanged(session))
+    path = session.writable(file or str(session.path), may_replace, ".kb")
     session.save(path)
     yield Text(_("Saved {path}.", path=path))
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from xshell import api
-from xshell.files import as_kb_file, write_file
+from xshell.files import write_file
 from xshell.i18n import _
 from xshell.progress import Trained
 from xshell.shell.arguments import column_options, learning_options, output_option, reading_options
@@ -118,7 +118,7 @@ def _destination(session: Session, output: str | None, force: bool) -> Path | No
     """Where the result will be saved. Call it before the training starts."""
     if output is None and not session.in_dialogue:
         raise click.UsageError("Say where to save the knowledge base, as in -o my.kb.")
-    return None if output is None else session.writable(str(as_kb_file(Path(output))), force, ".kb")
+    return None if output is None else session.writable(output, force, ".kb")
 
 
 def _adopt(session: Session, trained: Trained, path: Path | None, is_new: bool = False) -> Results:

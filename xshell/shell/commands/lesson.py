@@ -66,7 +66,7 @@ def lesson(
             _take(read_lesson(source, encoding), step or 0, session.frontend)
             return []
     text = read_text(source, MAX_FILE_MB, encoding)
-    path = session.writable(output if Path(output).suffix else output + SUFFIX, force)
+    path = session.writable(output, force, Path(output).suffix.lower() or SUFFIX)
     write_file(path, text)
     return [Text(f"Wrote {path}. Edit it, then play it with `lesson {path}`.")]
 
