@@ -1,5 +1,6 @@
 """That pictures can be read: nothing overlaps, and colours stay apart for the colour-blind."""
 
+import importlib
 from itertools import combinations
 
 import matplotlib
@@ -9,7 +10,7 @@ from matplotlib.colors import to_rgb
 
 from xshell.cases.guessing import guess_cases
 from xshell.charts import data
-from xshell.charts.pictures import layout, picture, style
+from xshell.charts.pictures import drawn, layout, picture, style
 from xshell.learning.kbann.random_network import new_network
 
 # Viénot, Brettel and Mollon's projections of linear RGB.
@@ -61,6 +62,16 @@ def test_a_long_consultation_counts_the_answers_that_are_not_shown(scene):
     asks, weights = "".join(f"ask {n}\n" for n in names), "".join(f"  1 {n}\n" for n in names)
     long = scene(f"{asks}conclude c\nneuron c\n{weights}", dict.fromkeys(names[:66], True))
     assert b"TRUE after 66 answers" in picture(data.chart("known", long), "svg").content
+
+
+def test_headings_too_wide_for_their_columns_slant(scene):
+    [axes] = drawn(data.chart("weights", scene("zoo"))).axes
+    assert {label.get_rotation() for label in axes.get_xticklabels()} == {style.SLANTED["rotation"]}
+
+
+def test_letters_that_no_font_has_are_measured_in_silence(recwarn):
+    importlib.reload(style)  # as pytest undoes the warning filters that an import sets
+    assert style.text_width("体温\U00013000") > 0 and not recwarn
 
 
 def test_the_users_matplotlib_settings_are_neither_used_nor_changed(scene):

@@ -94,6 +94,11 @@ class Weights(NamedTuple):
     neurons: list[str]
     values: Floats  # (conditions, neurons); NaN where there is no link
 
+    @property
+    def largest(self) -> float:
+        """The largest absolute weight."""
+        return float(np.nan_to_num(np.abs(self.values)).max(initial=0))
+
 
 class Track(NamedTuple):
     """KNOWN and UNKNOWN of one conclusion, before the first answer and after each."""
@@ -172,8 +177,13 @@ class Surface(NamedTuple):
     y: Axis
     values: Floats  # (y, x): a number, or the place of a class; NaN where the conclusion is open
     classes: Sequence[str] = ()
-    cases: Floats | None = None  # (3, cases): x, y and the right value
+    cases: Floats | None = None  # (3, cases): x, y and the true value of those within the axes
     sums: Floats | None = None  # (y, x), of a yes/no neuron: its boundary is where they pass 0
+
+    @property
+    def distinct(self) -> Floats:
+        """The values that occur, in order."""
+        return np.unique(self.values[np.isfinite(self.values)])
 
 
 class Cell(NamedTuple):

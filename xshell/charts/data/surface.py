@@ -87,7 +87,10 @@ def _dots(scene: Scene, goal: Variable, x: Axis, y: Axis) -> Floats | None:
     columns = as_columns(scene.kb, cases)
     truths = next((t.values for t in cases.targets if t.name == goal.name), np.full(len(cases), np.nan))
     truths = (np.sign(truths) + 1) / 2 if goal.kind is Kind.YESNO else truths
-    return np.array([columns[x.name], columns[y.name], truths])[:, :: len(cases) // MAX_DOTS + 1]
+    dots = np.array([columns[x.name], columns[y.name], truths])[:, :: len(cases) // MAX_DOTS + 1]
+    for row, axis in enumerate((x, y)):
+        dots = dots[:, (axis.points[0] <= dots[row]) & (dots[row] <= axis.points[-1])]
+    return dots
 
 
 def _inputs(scene: Scene, goal: str) -> list[str]:

@@ -24,13 +24,13 @@ MAX_LARGE_DOTS = 20
 
 def weights(part: SubFigure, panel: Weights, tallest: int) -> tuple[float, float]:
     """A table of weights, with rows as high as in the tallest beside it. A large one has a digit fewer."""
-    largest = np.nan_to_num(np.abs(panel.values)).max() or 1
+    axes, largest = part.subplots(), panel.largest or 1
     decimals = (2 if panel.values.size <= 80 else 1) - math.floor(math.log10(largest))
     texts = [[_weight(weight, decimals) for weight in row] for row in panel.values.tolist()]
     shades = np.sign(panel.values) * (np.abs(panel.values) / largest) ** 0.7
-    size = _table(axes := part.subplots(), shades, texts, panel.conditions, panel.neurons, MAX_HEADINGS)
+    axes.spines["bottom"].set_position(("data", len(texts)))  # first, as it resets the headings' slant
+    size = _table(axes, shades, texts, panel.conditions, panel.neurons, MAX_HEADINGS)
     axes.set_ylim(tallest, 0)
-    axes.spines["bottom"].set_position(("data", len(texts)))
     return size
 
 
@@ -105,12 +105,10 @@ def _dots(axes: Axes, panel: Surface) -> list[tuple[Artist, str]]:
     groups = [(np.ones(len(x), bool), "o", "white", _("cases"))]
     if 0 < len(panel.classes) <= len(MARKERS) and not np.isnan(truths).all():
         groups = [(truths == p, MARKERS[p], AREAS[p], short(c, 20)) for p, c in enumerate(panel.classes)]
-    # A case on the edge is drawn whole, and one beyond it not at all.
-    inside = (x.clip(*panel.x.points[[0, -1]]) == x) & (y.clip(*panel.y.points[[0, -1]]) == y)
     size = 55 if len(x) > MAX_LARGE_DOTS else 260
     look: dict[str, Any] = {"edgecolors": INK, "zorder": 3, "clip_on": False}
     return [
-        (axes.scatter(x[among & inside], y[among & inside], size, colour, marker=marker, **look), label)
+        (axes.scatter(x[among], y[among], size, colour, marker=marker, **look), label)
         for among, marker, colour, label in groups
         if among.any()
     ]
@@ -149,15 +147,14 @@ def _heat_map(part: SubFigure, axes: Axes, panel: Surface) -> None:
     x, y, values = panel.x.points, panel.y.points, panel.values
     mesh = axes.pcolormesh(x, y, values, cmap="viridis", rasterized=True)
     part.colorbar(mesh, ax=axes, label=short(panel.name, 40))
-    known = values[np.isfinite(values)]
-    if not (panel.x.labels or panel.y.labels) and len(np.unique(known.round(9))) > len(x):
+    if not (panel.x.labels or panel.y.labels) and len(np.unique(panel.distinct.round(9))) > len(x):
         axes.contour(x, y, values, 8, colors="white", linewidths=0.8, linestyles="solid", alpha=0.7)
 
 
 def _regions(axes: Axes, panel: Surface) -> None:
     """A coloured region for each class, with its name inside so that no reader has to match colours."""
     x, y, values = panel.x.points, panel.y.points, panel.values
-    present = np.unique(values[np.isfinite(values)])
+    present = panel.distinct
     places = values if len(panel.classes) <= len(AREAS) else values * 0 + np.searchsorted(present, values)
     colours = ListedColormap([style.tinted(colour, 0.55) for colour in AREAS])
     if panel.sums is not None and len(present) == 2:

@@ -45,7 +45,7 @@ class RuleViewer:
         if fires:
             sketch.area(Frame(0, top, sketch.width, self.row).outline, tinted(GOLD, 0.2))
         sketch.line([(0, top), (sketch.width, top)], PALE, 1.5)
-        sketch.write((4, middle), f"R{row.number}", 18, ink, is_bold=fires, room=NUMBER - 6)
+        sketch.write((4, middle), f"R{row.number}", 18, ink, is_bold=fires, room=NUMBER - 10)
         cells = [(NUMBER + place * self.column, cell) for place, cell in enumerate(row.cells) if cell]
         for place, (left, cell) in enumerate(cells):
             if place:

@@ -1,5 +1,6 @@
 """Large type, and colours after Okabe and Ito, which colour-blind readers can tell apart."""
 
+import warnings
 from functools import lru_cache
 from typing import Any
 
@@ -20,6 +21,9 @@ CENTRED: dict[str, Any] = {"ha": "center", "va": "center"}
 SLANTED: dict[str, Any] = {"rotation": 38, "ha": "right", "rotation_mode": "anchor"}
 # For scripts that matplotlib's own font lacks, where the system has them.
 FALLBACKS = ("Noto Sans CJK JP", "Noto Sans", "Arial Unicode MS", "Microsoft YaHei", "Nirmala UI")
+
+# A text is also measured for a page, which the browser shows in fonts of its own.
+warnings.filterwarnings("ignore", "Glyph", module=__name__)
 
 
 def settings() -> dict[str, Any]:

@@ -30,7 +30,7 @@ def weights(panel: Weights, width: int) -> Iterator[Result | Styled]:
     is_roomy = room + column * len(panel.neurons) <= width
     if not is_roomy:
         column, room = 3, max(min(room, width - 3 * len(panel.neurons)), 7)
-    largest = float(np.nan_to_num(np.abs(panel.values)).max(initial=0))
+    largest = panel.largest
     names = [short(n, column - 1) if is_roomy else str(place) for place, n in enumerate(panel.neurons, 1)]
     yield Styled(" " * room + "".join(_right(name, column) for name in names), "dim")
     for label, row in zip(panel.conditions, panel.values, strict=True):
@@ -64,7 +64,7 @@ def surface(panel: Surface, width: int) -> Iterator[Result | Styled]:
         labels = ["" if place % 4 else figure(y.points[row], 3) for place, row in enumerate(rows)]
     margin = max(map(cell_len, labels))
     columns = _places(panel.x, min(width - margin - 2, 64))
-    present = np.unique(panel.values[np.isfinite(panel.values)]).tolist()
+    present = panel.distinct.tolist()
     symbols, key = _classes(present, panel.classes) if panel.classes else _shades(present)
     marks, legend = _cases(panel, len(rows), len(columns))
     yield Styled(short(y.name, width))
@@ -85,8 +85,8 @@ def _cases(panel: Surface, rows: int, columns: int) -> tuple[dict[tuple[int, int
     down = np.linspace(panel.y.points[-1], panel.y.points[0], rows)
     marks = {
         (int(np.abs(down - y).argmin()), int(np.abs(across - x).argmin())): f"{truth:.0f}"
-        for x, y, truth in panel.cases.T[np.isfinite(panel.cases).all(axis=0)]
-        if across[0] <= x <= across[-1] and down[-1] <= y <= down[0]
+        for x, y, truth in panel.cases.T
+        if not np.isnan(truth)
     }
     key = ", ".join(f"{place} {name}" for place, name in enumerate(panel.classes))
     return marks, _("The cases: {key}", key=key) if marks else ""
