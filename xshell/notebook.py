@@ -1,8 +1,6 @@
 """The API's results as text and as HTML, in the words of the commands."""
 
 import io
-from collections.abc import Sequence
-from html import escape
 
 from rich.console import Console
 
@@ -20,13 +18,21 @@ from xshell.plain.words import with_chance
 from xshell.progress import Trained
 from xshell.shell import conclusions, views
 from xshell.shell.commands import analyse, compare, decide, diff, explain
-from xshell.shell.results import BLANK, Code, Grid, Item, Notice, Result, Results, Text, parts
-from xshell.terminal.rendering import is_numeric, lines
-from xshell.text import printable
+from xshell.shell.html import Html
+from xshell.shell.results import BLANK, Code, Grid, Results, Text, parts
+from xshell.terminal.rendering import lines
 
 WIDTH = 100  # of the text
 MAX_HTML_ROWS = 200  # of one table or listing
-LISTING_STYLE = "margin:.4em 1em;font-family:monospace;white-space:pre-wrap;word-break:normal"
+STYLES = {  # inline, since a notebook that is not trusted drops style sheets
+    "p": "margin:.4em 0",
+    "pre": "margin:.4em 1em;font-family:monospace;white-space:pre-wrap;word-break:normal",
+    "table": "margin-left:0",
+    "text": "text-align:left;white-space:pre-wrap",
+    "figure": "text-align:right",
+    **dict.fromkeys(("heading", "good", "doubt"), "font-weight:bold"),
+    **{f"indent-{spaces}": f"margin-left:{spaces / 2}em" for spaces in (2, 3, 4)},
+}
 
 
 def text(value: object) -> str:
@@ -37,7 +43,8 @@ def text(value: object) -> str:
 
 def html(value: object) -> str:
     """The classes keep MathJax from reading a pair of dollar signs as a formula."""
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_element, _results(value)))}</div>'
+    elements = map(Html(styles=STYLES).element, _truncated(_results(value)))
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(elements)}</div>'
 
 
 def _results(value: object) -> Results:
@@ -97,40 +104,19 @@ def _consultation(consultation: Consultation) -> Results:
         yield from conclusions.ending(consultation, is_plain)
 
 
-def _element(result: Result) -> str:
-    match result:
-        case Text(words, tone, indent) if words:
-            bold = ";font-weight:bold" if tone in ("heading", "good", "doubt") else ""
-            return f'<p style="margin:.4em 0 .4em {indent / 2:g}em{bold}">{_safe(words)}</p>'
-        case Item(words, mark, indent):
-            return _element(Text(f"{mark} {words}", indent=indent))
-        case Notice(words):
-            return _element(Text(words))
-        case Code(texts) if texts:
-            listing = "\n".join(map(_safe, texts[:MAX_HTML_ROWS]))
-            return f'<pre style="{LISTING_STYLE}">{listing}</pre>{_rest(texts)}'
-        case Grid(columns, rows):
-            sides = ["right" if is_numeric(result, place) else "left" for place in range(len(columns))]
-            head = f"<thead>{_row('th', columns, sides)}</thead>" if any(columns) else ""
-            body = "".join(_row("td", row, sides) for row in rows[:MAX_HTML_ROWS])
-            return f'<table style="margin-left:0">{head}<tbody>{body}</tbody></table>{_rest(rows)}'
-        case Section():
-            return "".join(map(_element, parts(result)))
-    return ""
+def _truncated(results: Results) -> Results:
+    """The same results, with long tables and listings cut short."""
+    for result in results:
+        match result:
+            case Section():
+                yield from _truncated(parts(result))
+            case Grid(columns, rows) if len(rows) > MAX_HTML_ROWS:
+                yield from (Grid(columns, rows[:MAX_HTML_ROWS]), _rest(len(rows)))
+            case Code(texts) if len(texts) > MAX_HTML_ROWS:
+                yield from (Code(texts[:MAX_HTML_ROWS]), _rest(len(texts)))
+            case _:
+                yield result
 
 
-def _row(tag: str, cells: Sequence[str], sides: Sequence[str]) -> str:
-    pairs = zip(cells, sides, strict=True)
-    styled = (
-        f'<{tag} style="text-align:{side};white-space:pre-wrap">{_safe(c)}</{tag}>' for c, side in pairs
-    )
-    return f"<tr>{''.join(styled)}</tr>"
-
-
-def _rest(rows: Sequence[object]) -> str:
-    count = len(rows) - MAX_HTML_ROWS
-    return _element(Text(_("… and {count} more; `print` shows them all.", count=count))) if count > 0 else ""
-
-
-def _safe(words: str) -> str:
-    return escape(printable(words))
+def _rest(total: int) -> Text:
+    return Text(_("… and {count} more; `print` shows them all.", count=total - MAX_HTML_ROWS))

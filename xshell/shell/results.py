@@ -1,6 +1,7 @@
 """What commands yield. Every string in a result is plain text, never markup."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from xshell.charts.panels import Chart
 
 Tone = Literal["plain", "heading", "good", "doubt", "faint", "hint"]  # a hint says what to type next
+_NUMERIC = re.compile(r"[-+±]?[\d.,]+(e[-+]?\d+)?%?|[?·-]?")
 
 
 class Text(NamedTuple):
@@ -45,6 +47,11 @@ class Grid(NamedTuple):
 
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+    @property
+    def are_numeric(self) -> list[bool]:
+        """For each column, whether it holds only figures."""
+        return [all(_NUMERIC.fullmatch(row[n]) for row in self.rows) for n in range(len(self.columns))]
 
 
 class Gauge(NamedTuple):

@@ -1,6 +1,5 @@
 """Drawing results on a terminal or into a pipe."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
@@ -20,7 +19,6 @@ MAX_BAR_LENGTH = 16
 MAX_NOTICE_LINES = 200
 _ASCII = str.maketrans("─│┌┐└┘├┤┬┴●◐○×±→…·░▒▓█▁▂▃▄▅▆▇", "-|++++++++*%ox~>~.:+%#__--==#")
 _ASCII |= dict.fromkeys(range(0x2800, 0x2900), ord("*"))  # the Braille dots of curves
-_NUMERIC = re.compile(r"[-+±]?[\d.,]+(e[-+]?\d+)?%?|[?·-]?")
 
 
 class Drawing(NamedTuple):
@@ -102,10 +100,6 @@ def _drawing(line: Styled, console: Console) -> Styled:
     return line
 
 
-def is_numeric(grid: Grid, column: int) -> bool:
-    return all(_NUMERIC.fullmatch(row[column]) for row in grid.rows)
-
-
 def _widths(grid: Grid) -> list[int]:
     return [max(map(cell_len, column)) for column in zip(grid.columns, *grid.rows, strict=True)]
 
@@ -113,7 +107,7 @@ def _widths(grid: Grid) -> list[int]:
 def _split(grid: Grid, width: int) -> Iterator[Grid]:
     """A wide table of figures as several tables. Words need no splitting, since they wrap."""
     widths, count = _widths(grid), len(grid.columns)
-    is_matrix = count > 4 and all(is_numeric(grid, column) for column in range(1, count))
+    is_matrix = count > 4 and all(grid.are_numeric[1:])
     groups: list[list[int]] = [[0]]
     for column in range(1, count):
         if is_matrix and groups[-1][1:] and sum(widths[c] + 2 for c in [*groups[-1], column]) > width:
@@ -127,7 +121,7 @@ def _split(grid: Grid, width: int) -> Iterator[Grid]:
 def _grid(grid: Grid, console: Console) -> Iterator[Line]:
     """Padded here, since rich's tables take ten times as long."""
     widths = _fitted(_widths(grid), console.width - 2 * len(grid.columns))
-    are_numeric = [is_numeric(grid, column) for column in range(len(widths))]
+    are_numeric = grid.are_numeric
 
     def wrapped(row: Sequence[str]) -> Iterator[str]:
         cells = (_wrapped(cell, width, console) for cell, width in zip(row, widths, strict=True))

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.exceptions import HTTPException
 
 from xshell.i18n import N_, _, current_language, ngettext, speaking
+from xshell.shell.html import Html
 
 TEMPLATES = Environment(
     loader=PackageLoader("xshell.web"),
@@ -20,7 +21,7 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.globals.update(gettext=_, ngettext=ngettext)
+TEMPLATES.globals.update(gettext=_, ngettext=ngettext, Html=Html)
 MESSAGES = {
     404: N_("There is nothing at this address."),
     405: N_("This address does not take that kind of request."),

@@ -28,7 +28,6 @@ MAX_LARGE_LINES = 14  # of output, that fit a screen in large type
 # A picture styles itself and may hold a bitmap. It runs no script, and fetches nothing.
 PICTURE_HEADERS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
 VIEW = re.compile(r"/classroom(/\w[\w-]*)*(\?[\w=&-]*)?")
-FIGURE = re.compile(r"[-+±]?[\d.,]+(e[-+]?\d+)?%?|[?·]")
 
 router = APIRouter(prefix="/lessons")
 
@@ -122,7 +121,6 @@ async def step_page(request: Request, name: str, reply: str | None = None, revea
             is_short=played and _lines(_results(played)) <= MAX_LARGE_LINES,
             command=_command(name, number, recording.language),
             is_view=VIEW.fullmatch,
-            is_figure=FIGURE.fullmatch,
         )
 
 
