@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 
 from xshell.i18n import _, ngettext
@@ -54,8 +54,18 @@ def signed(number: float, digits: int = 3) -> str:
 
 
 def degree(level: float) -> str:
-    """A degree of membership to two places, which is never rounded down to 0."""
+    """A degree for a chart: two decimals, never rounded down to 0."""
     return "<0.01" if 0 < level < 0.005 else f"{level:.2f}" if level % 1 else f"{level:.0f}"
+
+
+def precise_degree(level: float) -> str:
+    """A degree for a table: two decimals if that is exact, else five digits, so that sums can be redone."""
+    return f"{level:.2f}" if abs(level - round(level, 2)) <= 1e-9 * abs(level) else f"{level:.5g}"
+
+
+def write_span(low: str, high: str) -> str:
+    """An interval, or one number if its ends are written alike."""
+    return low if low == high else _("{low} to {high}", low=low, high=high)
 
 
 def listed(words: Iterable[str], last: str = "", most: int = 12) -> str:
@@ -68,9 +78,10 @@ def listed(words: Iterable[str], last: str = "", most: int = 12) -> str:
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
-def plural_count(number: Decimal) -> int:
-    """The whole number whose plural form a decimal takes: 0.8 points, as 0 does, and 1.5 as 2 does."""
-    return 0 if abs(number) < 1 else math.ceil(abs(number))
+def in_points(points: Decimal, write: Callable[[str], str] = str) -> str:
+    """A number of points, whose digits `write` may respell. 0.8 takes the plural of 0, and 1.5 that of 2."""
+    count = 0 if abs(points) < 1 else math.ceil(abs(points))
+    return ngettext("{points} point", "{points} points", count, points=write(numeral(points)))
 
 
 def counted(number: int, noun: str) -> str:

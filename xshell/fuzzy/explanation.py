@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from xshell.arrays import Floats, Indices
+from xshell.arrays import Floats
 from xshell.cases.columns import Cases
-from xshell.findings import Finding, Section, answer_word
+from xshell.explanation import Cell, strength_table
+from xshell.findings import Finding, Reason, Section, answer_word
 from xshell.fuzzy.defuzzify import Area, Formulas, Mamdani
-from xshell.fuzzy.findings import MAX_RULES
 from xshell.fuzzy.membership import centre
 from xshell.fuzzy.questions import survey_of
 from xshell.fuzzy.ranges import needs_certainty
@@ -18,9 +18,10 @@ from xshell.i18n import N_, _, ngettext
 from xshell.knowledge.answers import Answers, Bound
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.french import localised
-from xshell.knowledge.statements import Consequent, Rule, conditions
-from xshell.knowledge.writing import write_consequent, write_premise, write_statement
-from xshell.text import figure
+from xshell.knowledge.spelling import Phrase
+from xshell.knowledge.statements import Condition, Consequent, Rule, conditions
+from xshell.knowledge.writing import write_consequent, write_premise
+from xshell.text import figure, precise_degree, write_span
 
 METHODS = {
     "centroid": N_("the centre of gravity of these sets"),
@@ -43,9 +44,12 @@ def sections(system: System, answers: Answers, findings: list[Finding]) -> list[
     heading = _("How far the answers belong to each set")
     found = [Section(heading, (_("input"), _("answer"), _("memberships")), rows)] if rows else []
     for finding in findings:
+        is_premise = isinstance(finding.name, Phrase) and finding is not findings[-1]
+        if is_premise and finding.reason is Reason.NO_RULE_FIRES:
+            continue  # a premise that fails is not an open conclusion
         stage = system.inferences[finding.name]
         is_waiting = finding.value is None and finding.needs and needs_certainty(system.kb, finding.name)
-        rules = _undecided(stage, survey_of(system, answers).table) if is_waiting else _strengths(stage, run)
+        rules = _undecided(stage, survey_of(system, answers).table) if is_waiting else _firing(stage, run)
         found += [rules, _result(stage, run, finding)]
     return found
 
@@ -70,7 +74,7 @@ def _memberships(system: System, run: Run, answers: Answers, name: str) -> tuple
         )
     levels = zip(stage.fuzzifier.sets, run.table[stage.nodes].ravel(), strict=True)
     degrees = [
-        f"{c.values[0] if c.values else write_premise(c) if c.comparison else _('yes')} {_degree(level)}"
+        f"{_set_name(c)} {precise_degree(level)}"
         for c, level in sorted(levels, key=lambda pair: -pair[1])
         if level > 0 or not (c.values or c.comparison)
     ]
@@ -79,34 +83,37 @@ def _memberships(system: System, run: Run, answers: Answers, name: str) -> tuple
     return name, given, ", ".join(degrees) or (_("none") if stage.fuzzifier.sets else "")
 
 
-def _degree(number: float) -> str:
-    """Two decimals where that is exact, and else five digits, from which a reader can redo the sums."""
-    return f"{number:.2f}" if abs(number - round(number, 2)) <= 1e-9 * abs(number) else f"{number:.5g}"
+def _set_name(condition: Condition) -> str:
+    if condition.comparison:
+        return write_premise(condition)
+    return condition.values[0] if condition.values else _("yes")
 
 
-def _strongest(strengths: Floats) -> tuple[Indices, dict[str, str]]:
-    """The rules to show, and the counts for their heading."""
-    firing = np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths)]
-    return firing[:MAX_RULES], {"firing": f"{len(firing):,}", "total": f"{len(strengths):,}"}
-
-
-def _strengths(stage: Inference, run: Run) -> Section:
-    name, output, strengths = stage.variable.name, stage.output, stage.strengths(run.table).ravel()
-    shown, counts = _strongest(strengths)
-    heading = _("Rules for {name} that fire: {firing} of {total}", name=name, **counts)
-    if len(shown) < np.count_nonzero(strengths):
-        heading = _(
-            "Rules for {name} that fire: {firing} of {total}, of which the strongest {shown} follow",
-            name=name, shown=MAX_RULES, **counts,
-        )  # fmt: skip
-    columns = {_("strength"): [_degree(strengths[place]) for place in shown]}
+def _firing(stage: Inference, run: Run) -> Section:
+    output, strengths = stage.output, stage.strengths(run.table).ravel()
+    columns: dict[str, Cell] = {_("strength"): lambda place: precise_degree(strengths[place])}
     if isinstance(output, Formulas) and output.averaged:
-        columns[_("normalised")] = [_degree(strengths[place] / strengths.sum()) for place in shown]
+        columns[_("normalised")] = lambda place: precise_degree(strengths[place] / strengths.sum())
     if isinstance(output, Formulas) and output.readers and not stage.variable.options:
         results = output.results(run.table).ravel()
-        columns[_("gives")] = [figure(results[place]) for place in shown]
-    columns[_("rule")] = [localised(write_statement(output.rules[place])) for place in shown]
-    return Section(heading, tuple(columns) if len(shown) else (), tuple(zip(*columns.values(), strict=True)))
+        columns[_("gives")] = lambda place: figure(results[place])
+    heading = _("Rules for {name} that fire: {firing} of {total}", **_counts(stage, strengths))
+    return strength_table(heading, output.rules, strengths, columns)
+
+
+def _undecided(stage: Inference, table: Floats) -> Section:
+    """The rules that could still fire, with their ranges of strength, for a conclusion that is open."""
+    low, high = stage.strengths(table)[:, :, 0].T
+    heading = _("Rules for {name} that fire, or still could: {firing} of {total}", **_counts(stage, high))
+    columns = {
+        _("strength"): lambda place: write_span(precise_degree(low[place]), precise_degree(high[place]))
+    }
+    return strength_table(heading, stage.output.rules, high, columns)
+
+
+def _counts(stage: Inference, strengths: Floats) -> dict[str, str]:
+    firing = np.count_nonzero(strengths)
+    return {"name": stage.variable.name, "firing": f"{firing:,}", "total": f"{len(strengths):,}"}
 
 
 def working(stage: Inference, run: Run) -> list[str]:
@@ -121,27 +128,9 @@ def working(stage: Inference, run: Run) -> list[str]:
         sums, total = _("Σ strength × centre / Σ strength"), output.joined(strengths).sum()
     else:
         sums, total = _("Σ strength × result / Σ strength"), strengths.sum()
-    quotient = f"{sums} = {figure(value * total)} / {figure(total)}"
-    return (
-        [_(METHODS[method]), quotient]
-        if method in ("centroid", "centres", "wtaver")
-        else [_(METHODS[method])]
-    )
-
-
-def _undecided(stage: Inference, table: Floats) -> Section:
-    """The rules that could still fire, with their ranges of strength, for a conclusion that is open."""
-    low, high = stage.strengths(table)[:, :, 0].T
-    shown, counts = _strongest(high)
-    heading = _(
-        "Rules for {name} that fire, or still could: {firing} of {total}", name=stage.variable.name, **counts
-    )
-    rows = []
-    for place in shown:
-        span = _("{low} to {high}", low=_degree(low[place]), high=_degree(high[place]))
-        rule = localised(write_statement(stage.output.rules[place]))
-        rows.append((span if low[place] < high[place] else _degree(low[place]), rule))
-    return Section(heading, (_("strength"), _("rule")), tuple(rows))
+    if method not in ("centroid", "centres", "wtaver"):
+        return [_(METHODS[method])]
+    return [_(METHODS[method]), f"{sums} = {figure(value * total)} / {figure(total)}"]
 
 
 def _result(stage: Inference, run: Run, finding: Finding) -> Section:
@@ -151,14 +140,14 @@ def _result(stage: Inference, run: Run, finding: Finding) -> Section:
         if value:
             heading = _("{name} is {value}, which has the largest degree", name=name, value=value)
         ranked = sorted(finding.degrees.items(), key=lambda pair: -pair[1])
-        rows = [(option, _degree(degree)) for option, degree in ranked]
+        rows = [(option, precise_degree(degree)) for option, degree in ranked]
         return Section.table(heading + _range(finding), (_("option"), _("degree")), rows)
     if not isinstance(value, float):
         return Section(heading)
     if variable.range:
         heading = _("{name} is {value}", name=name, value=figure(value))
     else:
-        heading = _("{name} holds to degree {degree}", name=name, degree=_degree(value))
+        heading = _("{name} holds to degree {degree}", name=name, degree=precise_degree(value))
     if not isinstance(output, Mamdani) or variable.range:
         heading = _("{result}: {method}", result=heading, method=_(METHODS[output.defuzzifier]))
     elif len(output.consequents) > 1:
@@ -178,26 +167,20 @@ def _sets(stage: Inference, output: Mamdani, run: Run) -> Iterator[tuple[str, ..
         if level > 0:
             fuzzy_set = None if consequent.negated else output.sets.get(consequent.value or "")
             middle = figure(centre(fuzzy_set, *stage.variable.limits)) if fuzzy_set else ""
-            yield localised(write_consequent(consequent)), _degree(level), middle
+            yield localised(write_consequent(consequent)), precise_degree(level), middle
 
 
 def _range(finding: Finding) -> str:
     """A sentence on how far unknown inputs could move the finding, if they could."""
     if not finding.range:
         return ""
-    count, ends = len(finding.needs), {"low": figure(finding.range[0]), "high": figure(finding.range[1])}
-    if finding.degrees:
-        return ". " + ngettext(
-            "With {count} input unknown, that could be {low} to {high}",
-            "With {count} inputs unknown, that could be {low} to {high}",
-            count,
-            **ends,
-        )
+    low, high = map(figure, finding.range)
     return ". " + ngettext(
-        "With {count} input unknown, it could be {low} to {high}",
-        "With {count} inputs unknown, it could be {low} to {high}",
-        count,
-        **ends,
+        "With {count} input unknown, that could be {low} to {high}",
+        "With {count} inputs unknown, that could be {low} to {high}",
+        len(finding.needs),
+        low=low,
+        high=high,
     )
 
 

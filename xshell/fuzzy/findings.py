@@ -13,7 +13,6 @@ from xshell.knowledge.statements import Kind, Variable
 
 TIE = 1e-12  # relative differences below this are rounding
 MAX_CONCLUSIONS = 24  # in one explanation
-MAX_RULES = 12  # shown for one conclusion
 
 Label = bool | str | None  # None where there is no verdict, as when no rule fires
 
@@ -28,11 +27,6 @@ def verdicts(variable: Variable, values: Floats) -> Floats:
     if variable.kind is Kind.CHOICE:
         return np.where(leaders(values).sum(axis=0) == 1, values.argmax(axis=0), np.nan)
     return np.asarray(values[0] if variable.range else np.clip(values[0], 0, 1))
-
-
-def write_degree(number: float) -> str:
-    """Two decimals, so that a column lines up; a tiny degree keeps its order of magnitude."""
-    return f"{number:.2f}" if number == 0 or abs(number) >= 0.005 else f"{number:.0e}"
 
 
 def significant(number: float) -> float:

@@ -1,5 +1,6 @@
 """Few changed answers that would give a fuzzy conclusion a wanted value."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from xshell.arrays import Flags, Floats
 from xshell.cases.columns import decode
 from xshell.errors import XshellError
+from xshell.explanation import NO_ROUTE_FOUND, pruned, route_to
 from xshell.findings import Route
 from xshell.fuzzy.circuit import plain_conditions
 from xshell.fuzzy.membership import centre
@@ -42,33 +44,29 @@ def route(system: System, answers: Answers, name: str, value: bool | str) -> Rou
         )
     if not names:
         return Route({}, {}) if verdicts.of(system.run({}).values[name]) == value else None
-    start = np.array([as_number(kb, other, answers.get(other)) for other in names], float)
-    is_known = ~np.isnan(start)
+
+    def encoded(case: Answers) -> Floats:
+        return np.array([as_number(kb, other, case.get(other, answers.get(other))) for other in names], float)
 
     def gives(trials: Floats) -> Flags:
         chunks = (dict(zip(names, trials[chunk].T, strict=True)) for chunk in system.chunks(len(trials)))
         return np.concatenate([_gives(system, answers, columns, verdicts, value) for columns in chunks])
 
-    found, tried = np.empty((0, len(names))), 0
+    start, found = encoded({}), np.empty((0, len(names)))
+    is_known = ~np.isnan(start)
     for steps in (steps for steps in STEPS if steps == STEPS[0] or steps * len(names) ** 2 <= MAX_CELLS):
         trials = _trials(system, names, start, name, steps)
-        found, tried = np.concatenate([found, trials[gives(trials)]]), tried + len(trials)
+        found = np.concatenate([found, trials[gives(trials)]])
         if ((found != start)[:, is_known].sum(axis=1) < 2).any():
             break
     if not len(found):  # the search is not exhaustive, so this is no proof that there is no way
-        raise XshellError(f"No way to that was found, among {tried:,} sets of answers tried.")
+        raise XshellError(_(NO_ROUTE_FOUND))
     moved = (found != start) & ~np.isnan(found)
     distances = np.nansum(np.abs(found - start) / [np.ptp(kb.inputs[n].limits) or 1 for n in names], axis=1)
-    best = found[np.lexsort([distances, moved.sum(axis=1), moved[:, is_known].sum(axis=1)])[0]]
-    for place in np.argsort(~is_known, kind="stable"):
-        undone = np.where(np.arange(len(names)) == place, start, best)
-        best = undone if best[place] != start[place] and gives(undone[None])[0] else best
-    changed = {
-        names[p]: decode(kb.inputs[names[p]], best[p])
-        for p in np.flatnonzero((best != start) & ~np.isnan(best))
-    }
-    changes = {other: answer for other, answer in changed.items() if answers.get(other) is not None}
-    return Route(changes, {n: a for n, a in changed.items() if n not in changes}, len(changes) < 2)
+    best = np.lexsort([distances, moved.sum(axis=1), moved[:, is_known].sum(axis=1)])[0]
+    changed = {names[p]: decode(kb.inputs[names[p]], found[best, p]) for p in np.flatnonzero(moved[best])}
+    way = route_to(pruned(changed, answers, lambda case: gives(encoded(case)[None])[0]), answers, True)
+    return way._replace(is_fewest=len(way.changes) < 2)
 
 
 def _gives(
@@ -96,15 +94,12 @@ def _trials(system: System, names: list[str], start: Floats, goal: str, steps: i
     choices = [_choices(system, name, steps) for name in names]
     places = {name: place for place, name in enumerate(names)}
     edits: list[dict[int, float]] = [{}, *({p: c} for p, some in enumerate(choices) for c in some)]
-    degrees = {name: _degrees(system, name, choices[place]) for name, place in places.items()}
+    degrees = dict(pair for name, p in places.items() for pair in _degrees(system, name, choices[p]))
     for rule in system.kb.rules.get(goal, []):
         met: dict[int, Floats] = {}  # how well each choice meets all the rule's conditions on its input
         for condition in (c for c in conditions(rule.premise) if c.name in places):
-            plain = plain_conditions(system.kb, replace(condition, negated=False))
-            degree, place = (
-                np.max([degrees[part.name][part] for part in plain], axis=0),
-                places[condition.name],
-            )
+            parts = plain_conditions(system.kb, replace(condition, negated=False))
+            place, degree = places[condition.name], np.max([degrees[part] for part in parts], axis=0)
             met[place] = met.get(place, 0) + (1 - degree if condition.negated else degree)
         edits.append({place: choices[place][total.argmax()] for place, total in met.items()})
     trials = np.tile(start, (len(edits) + DRAWS, 1))
@@ -132,7 +127,7 @@ def _choices(system: System, name: str, steps: int) -> list[float]:
 
 
 @np.errstate(all="ignore")
-def _degrees(system: System, name: str, choices: list[float]) -> dict[Condition, Floats]:
+def _degrees(system: System, name: str, choices: list[float]) -> Iterator[tuple[Condition, Floats]]:
     """How far each of these answers meets each condition on an input."""
     fuzzifier = system.stages[name].fuzzifier
-    return dict(zip(fuzzifier.sets, fuzzifier.memberships(np.array([choices], float)), strict=True))
+    return zip(fuzzifier.sets, fuzzifier.memberships(np.array([choices], float)), strict=True)

@@ -9,18 +9,8 @@ import numpy as np
 
 from xshell.arrays import Flags, Floats
 from xshell.cases.columns import Cases
-from xshell.findings import (
-    Assessment,
-    Engine,
-    Finding,
-    Outcome,
-    Reason,
-    Route,
-    Section,
-    Status,
-    Value,
-    verdict,
-)
+from xshell.explanation import computed_from
+from xshell.findings import Assessment, Engine, Finding, Outcome, Reason, Route, Section, Status, verdict
 from xshell.fuzzy.findings import left_open, significant, withheld
 from xshell.graded import explanation
 from xshell.graded.degrees import TIE_BREAK, GradedInference, grades_in
@@ -32,7 +22,6 @@ from xshell.knowledge.french import localised
 from xshell.knowledge.statements import Consequent
 from xshell.knowledge.writing import write_statement
 from xshell.neural.batch import consult_rows
-from xshell.neural.explanation import computed_from
 
 MAX_ROUNDINGS = 8  # tried for one conclusion; with fewer, a range is wider than it need be
 
@@ -44,13 +33,13 @@ class GradedEngine:
         self.kb, self.crisp, self.network = kb, crisp, GradedNetwork(kb)
         self._costs = np.array([kb.cost(name) for name in self.network.places])
 
-    def _grades(self, answers: Answers, *goals: str) -> dict[str, float]:
+    def grades(self, answers: Answers, *goals: str) -> dict[str, float]:
         """The graded answers that some goals rest on."""
         read = self.network.upstream(*goals)
         return {name: grade for name, grade in grades_in(self.kb, answers).items() if name in read}
 
     def assess(self, answers: Answers, goals: Sequence[str]) -> Assessment:
-        grades, names = self._grades(answers, *goals), self.network.names
+        grades, names = self.grades(answers, *goals), self.network.names
         crisp = self.crisp.assess({**answers, **dict.fromkeys(grades)}, goals)
         findings = {
             goal: self._proved(finding, bool(grades)) if finding.status is Status.PROVED else finding
@@ -116,19 +105,17 @@ class GradedEngine:
         return consult_rows(self, cases, goals)
 
     def because(self, answers: Answers, finding: Finding) -> str:
-        if finding.value is None:
-            return finding.note
         read = sorted(self.network.upstream(finding.name), key=self.network.places.__getitem__, reverse=True)
         used = [name for name in read if answers.get(name) is not None]
         return localised(self.rule(answers, finding) or "") or finding.note or computed_from(used)
 
     def rule(self, answers: Answers, finding: Finding) -> str | None:
         """The minimal rule of the answers that are at least as sure as the verdict, or its strongest rule."""
-        name, wanted = finding.name, self._verdict(finding)
-        if not isinstance(wanted, bool | str):
+        name, wanted = finding.name, verdict(finding.value)
+        if wanted is None or self.kb.variables[name].range:
             return None
         degree = finding.degrees[wanted] if isinstance(wanted, str) else float(finding.value or 0)
-        grades, min_grade = self._grades(answers, name), abs(2 * degree - 1) - 1e-9
+        grades, min_grade = self.grades(answers, name), abs(2 * degree - 1) - 1e-9
         rounded = {**answers, **{n: g > 0 if abs(g) >= min_grade else None for n, g in grades.items()}}
         crisp = self.crisp.assess(rounded, [name]).findings[name]
         if crisp.status is Status.PROVED and crisp.value == wanted:
@@ -139,21 +126,23 @@ class GradedEngine:
         firing = {rule: level for rule in rules if (level := inference.holds(rule.premise)[1])}
         return write_statement(max(firing, key=firing.__getitem__)) if firing else None
 
-    def _verdict(self, finding: Finding) -> Value:
-        return finding.value if self.kb.variables[finding.name].range else verdict(finding.value)
-
     def explain(self, answers: Answers, finding: Finding) -> list[Section]:
         name = finding.name
-        if not self._grades(answers, name):
+        if not self.grades(answers, name):
             return self.crisp.explain(answers, self.crisp.assess(answers, [name]).findings[name])
         sections = explanation.sections(GradedInference(self.network, answers, [name]), finding)
         if rule := self.rule(answers, finding):
             sections.append(Section(_("The rule behind it"), lines=(localised(rule),)))
         return sections
 
+    def account(self, answers: Answers, name: str, shown_as: str) -> list[Section]:
+        """The tables for one name alone, under another name."""
+        finding = replace(self.assess(answers, [name]).findings[name], name=shown_as)
+        return [*explanation.account(GradedInference(self.network, answers, [name]), name, finding)]
+
     def route(self, answers: Answers, name: str, value: bool | str) -> Route | None:
         """The neural route from the rounded grades, plus as many of those roundings as it needs."""
-        grades = self._grades(answers, name)
+        grades = self.grades(answers, name)
         rounded: dict[str, Answer] = {other: grade > 0 for other, grade in grades.items()}
         route = self.crisp.route({**answers, **rounded}, name, value)
         if route is None:
@@ -161,7 +150,7 @@ class GradedEngine:
         changes = dict(route.changes)
         for other in sorted(rounded, key=lambda other: (abs(grades[other]), -self.network.places[other])):
             finding = self.assess({**answers, **changes, **route.further}, [name]).findings[name]
-            if self._verdict(finding) == value:
+            if verdict(finding.value) == value:
                 break
             changes.setdefault(other, rounded[other])
         return Route(changes, route.further, route.is_fewest and changes == route.changes)

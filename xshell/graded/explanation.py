@@ -4,50 +4,55 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
-from heapq import nlargest
 from itertools import accumulate
 from operator import add
 
 import numpy as np
 
-from xshell.findings import Finding, Section, answer_word
-from xshell.fuzzy.findings import write_degree
+from xshell.explanation import MAX_ROWS, Account, explained, strength_table
+from xshell.findings import Finding, Section, Status, answer_word
 from xshell.graded.degrees import GradedInference
 from xshell.graded.network import is_bare
-from xshell.i18n import _
+from xshell.i18n import N_, _
 from xshell.knowledge.french import localised
 from xshell.knowledge.statements import Condition, Kind, Neuron, Term
-from xshell.knowledge.writing import subject, write_premise, write_statement
-from xshell.neural.explanation import MAX_ROWS, Account, explained
-from xshell.text import figure, numeral
+from xshell.knowledge.writing import subject, write_premise
+from xshell.text import figure, numeral, precise_degree, write_span
 
 
 def sections(inference: GradedInference, finding: Finding) -> list[Section]:
     def account_for(name: str) -> Account:
-        own = _account(inference, name, finding if name == finding.name else None)
+        own = account(inference, name, finding if name == finding.name else Finding(name, Status.GRADED))
         return Account([*own], [s for s in inference.kb.sources[name] if s not in inference.network.smooth])
 
-    return explained(inference.kb, finding.name, account_for)
+    found = explained(inference.kb, finding.name, account_for)
+    if finding.value is None:  # the tables give expected degrees, which are no verdict
+        found.insert(0, Section(_("{name} is open: {note}", name=finding.name, note=finding.note)))
+    return found
 
 
-def _account(inference: GradedInference, name: str, finding: Finding | None) -> Iterator[Section]:
+def account(inference: GradedInference, name: str, finding: Finding) -> Iterator[Section]:
+    """The tables for one name. The finding's name, degrees and range are shown, where it has them."""
     kb, variable, rival = inference.kb, inference.kb.variables[name], None
     if variable.range:
-        heading = _("{name} is {value}", name=name, value=figure(inference.numbers[name][1]))
+        heading = _("{name} is {value}", name=finding.name, value=figure(inference.numbers[name][1]))
     elif variable.options:
-        own = dict(zip(variable.options, np.array(inference.truths[name])[:, 1].tolist(), strict=True))
-        own |= finding.degrees if finding else {}
+        own = finding.degrees or dict(
+            zip(variable.options, (d[1] for d in inference.truths[name]), strict=True)
+        )
         ranked = sorted(own, key=lambda option: -own[option])
-        rows = [(o, write_degree(own[o])) for o in ranked[:MAX_ROWS] if own[o] or o in ranked[:2]]
-        title = _("How far each option of {name} leads the others", name=name)
+        rows = [(o, precise_degree(own[o])) for o in ranked[:MAX_ROWS] if own[o] or o in ranked[:2]]
+        title = _("How far each option of {name} leads the others", name=finding.name)
         yield Section(title, (_("option"), _("degree")), tuple(rows))
         option, rival, *__ = [*ranked, None]
-        heading = _("{name} to degree {degree}", name=localised(subject(name, option)), degree=rows[0][1])
+        leader = localised(subject(finding.name, option))
+        heading = _("{name} to degree {degree}", name=leader, degree=rows[0][1])
     else:
-        value = finding and finding.value
-        degree = write_degree(value if isinstance(value, float) else inference.truths[name][0][1])
-        heading = _("{name} holds to degree {degree}", name=localised(subject(name, None)), degree=degree)
-    if finding and finding.range:
+        level = finding.value if isinstance(finding.value, float) else inference.truths[name][0][1]
+        heading = _(
+            "{name} holds to degree {degree}", name=subject(finding.name), degree=precise_degree(level)
+        )
+    if finding.range:
         low, high = map(figure, finding.range)
         heading = _("{heading} (it could be {low} to {high})", heading=heading, low=low, high=high)
     if name not in kb.neurons:
@@ -62,13 +67,12 @@ def _account(inference: GradedInference, name: str, finding: Finding | None) -> 
 
 
 def _rules(inference: GradedInference, name: str, heading: str) -> Section:
-    """The rules that fire, by falling degree."""
     rules = inference.kb.rules.get(name, [])
-    fired = ((inference.holds(rule.premise)[1], write_statement(rule)) for rule in rules)
-    rows = tuple((write_degree(level), localised(rule)) for level, rule in nlargest(MAX_ROWS, fired) if level)
-    if not rows:
-        return Section(_("{heading}: no rule fires", heading=heading), (_("fires"), _("rule")))
-    return Section(_("{heading}, by its rules", heading=heading), (_("fires"), _("rule")), rows)
+    levels = np.array([inference.holds(rule.premise)[1] for rule in rules])
+    title = _(
+        N_("{heading}, by its rules") if levels.any() else N_("{heading}: no rule fires"), heading=heading
+    )
+    return strength_table(title, rules, levels, {_("fires"): lambda place: precise_degree(levels[place])})
 
 
 def _lead(neurons: list[Neuron], option: str | None, rival: str) -> Neuron:
@@ -85,7 +89,7 @@ def _certainties(inference: GradedInference, name: str, heading: str) -> Section
     answers, used = inference.answers, inference.known & inference.network.upstream(name)
     levels = {other: (1 + abs(inference.grades.get(other, 1))) / 2 for other in answers if other in used}
     ranked = sorted(levels, key=lambda other: -levels[other])
-    rows = tuple((other, answer_word(answers[other]), write_degree(levels[other])) for other in ranked)
+    rows = tuple((other, answer_word(answers[other]), precise_degree(levels[other])) for other in ranked)
     heading += ". " + _("A verdict is as sure as the least sure answer that its proof needs")
     return Section(heading, (_("input"), _("answer"), _("how sure")), rows)
 
@@ -127,8 +131,5 @@ def _shown(inference: GradedInference, condition: Condition) -> str:
         if isinstance(number, float):
             return _("{name} is {value}", name=name, value=figure(number, 3))
         return _("unknown")
-    low, value, high = inference.holds(condition)
-    if low == high:
-        return write_degree(value)
-    span = _("{low} to {high}", low=write_degree(low), high=write_degree(high))
-    return _("unknown") if high - low == 1 else span
+    low, __, high = inference.holds(condition)
+    return _("unknown") if high - low == 1 else write_span(precise_degree(low), precise_degree(high))

@@ -4,46 +4,36 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
-from functools import lru_cache
 from itertools import chain
 
-from xshell.findings import Finding, Section, Status, answer_word, verdict, write_value
-from xshell.i18n import N_, _, ngettext
-from xshell.knowledge.answers import Bound, Selection, is_graded
-from xshell.knowledge.base import concluded
-from xshell.knowledge.formulas import names_in, write_formula
-from xshell.knowledge.french import localised
-from xshell.knowledge.grammar import parse
-from xshell.knowledge.spelling import spelled
-from xshell.knowledge.statements import (
-    Condition,
-    Consequent,
-    Points,
-    Rule,
-    RuleChain,
-    all_of,
-    names_read,
-    premises_of,
-)
-from xshell.knowledge.writing import subject, write_premise, write_statement
-from xshell.lowered.truths import Truth, Truths
-from xshell.neural.explanation import (
+from xshell.explanation import (
     MAX_CONDITIONS,
     MAX_CONTRIBUTORS,
-    MAX_ROWS,
     Account,
-    account,
+    as_conditions,
     computed_from,
     explained,
     heading,
     mostly,
+    names_in_rule,
+    rule_table,
 )
+from xshell.findings import Finding, Section, Status, answer_word, verdict, write_value
+from xshell.graded.engine import GradedEngine
+from xshell.i18n import N_, _, ngettext
+from xshell.knowledge.answers import is_graded
+from xshell.knowledge.formulas import names_in, write_formula
+from xshell.knowledge.french import localised
+from xshell.knowledge.spelling import spelled
+from xshell.knowledge.statements import Consequent, Points, Rule, RuleChain, all_of
+from xshell.knowledge.writing import write_premise, write_statement
+from xshell.lowered.truths import Truth, Truths
+from xshell.neural import explanation as neural
 from xshell.neural.known_unknown import Inference
-from xshell.text import decimal, figure, numeral, plural_count
+from xshell.text import figure, in_points, numeral
 
 MAX_LINES = 30  # of a score, up to which those that gave no points are listed too
 MAX_SEARCHED = 12  # answers to a learned score, up to which a short rule is looked for
-_STATES = {True: N_("fires"), None: N_("could fire"), False: N_("does not fire")}
 
 
 class Explainer(Truths):
@@ -64,20 +54,8 @@ class Explainer(Truths):
 
     def _rule_of_answers(self, finding: Finding) -> Rule:
         """The rule that repeats the answers, for a proof that was found by trying the unknown inputs."""
-        parts: list[Condition] = []
-        for name in self._used(finding.name):
-            match self.answers[name]:
-                case Selection() as chosen:
-                    own = self.kb.inputs[name].options
-                    parts += (Condition(name, (o,), negated=o not in chosen, is_membership=True) for o in own)
-                case Bound(comparison, number):
-                    parts.append(Condition(name, (), comparison, decimal(number)))
-                case float(number):
-                    parts.append(Condition(name, (), "=", decimal(number)))
-                case str(value):
-                    parts.append(Condition(name, (value,)))
-                case is_yes:
-                    parts.append(Condition(name, negated=not is_yes))
+        used = ((self.kb.inputs[name], self.answers[name]) for name in self._used(finding.name))
+        parts = (part for ask, answer in used for part in as_conditions(ask, answer))
         option = finding.value if isinstance(finding.value, str) else None
         return Rule(all_of(*parts), (Consequent(finding.name, option, finding.value is False),))
 
@@ -96,9 +74,9 @@ class Explainer(Truths):
         is_learned = name in kb.scores and name in kb.learned and name not in kb.chains and not finding.needs
         is_skipped = is_learned and len(used) > MAX_SEARCHED
         rule = None if is_skipped else self.rule(finding)
-        is_long = is_skipped or (is_learned and rule and _count_names(rule) > MAX_CONDITIONS)
+        is_long = is_skipped or (is_learned and rule and len(names_in_rule(rule) or ()) > MAX_CONDITIONS)
         if is_long and finding.value is not None and (main := self.main_contributions(finding)):
-            return mostly(f"{self._answered(names)} ({_in_points(points)})" for names, points in main.items())
+            return mostly(f"{self._answered(names)} ({in_points(points)})" for names, points in main.items())
         return localised(rule) if rule else finding.note or computed_from(used)
 
     def main_contributions(self, finding: Finding) -> dict[tuple[str, ...], Decimal]:
@@ -109,7 +87,7 @@ class Explainer(Truths):
         variable = self.kb.variables[finding.name]
         signs: dict[str | None, int] = {None: -1 if not variable.range and not verdict(finding.value) else 1}
         if variable.options:
-            signs = dict(zip(self._leader_and_rival(finding), (1, -1), strict=True))
+            signs = dict(zip(self._leader_and_rival(finding), (1, -1), strict=False))
         support = defaultdict[tuple[str, ...], Decimal](Decimal)
         for option, sign in signs.items():
             for names, lines in self.points(finding.name, option).items():
@@ -120,7 +98,7 @@ class Explainer(Truths):
         return {names: _total(own.get(names, [])) for names in best[:MAX_CONTRIBUTORS]}
 
     def _leader_and_rival(self, finding: Finding) -> list[str]:
-        """The option that a choice's scores give or that leads so far, and its closest rival."""
+        """The option that a choice's scores give or that leads so far, and its closest rival if any."""
 
         def rank(option: str) -> tuple[bool, Decimal]:
             lines = chain(*self.points(finding.name, option).values())
@@ -143,10 +121,8 @@ class Explainer(Truths):
     def explain(self, finding: Finding) -> list[Section]:
         def account_for(name: str) -> Account:
             own = finding if name == finding.name else self.finding(name)
-            sections, names = self._account(own)
-            if self.engine.crisp and (rule := self.engine.rule(self.answers, own)):
-                sections[-1] = replace(sections[-1], lines=(*sections[-1].lines, localised(rule)))
-            return Account(sections, names)
+            rule = self.engine.rule(self.answers, own) if self.engine.crisp else None
+            return self._account(own).with_rule(rule)
 
         return explained(self.kb, finding.name, account_for)
 
@@ -204,13 +180,10 @@ class Explainer(Truths):
         name, title = finding.name, self._title(finding)
         if not self.kb.variables[name].options:
             return Account([self._score(name, None, title)], [*chain(*self.points(name, None))])
-        leader, rival = self._leader_and_rival(finding)
-        sections = [
-            Section(title),
-            self._score(name, leader, _("The points for {option}", option=leader)),
-            self._score(name, rival, _("The points for {option}, its closest rival", option=rival)),
-        ]
-        return Account(sections, [*chain(*self.points(name, leader), *self.points(name, rival))])
+        options = self._leader_and_rival(finding)
+        titles = N_("The points for {option}"), N_("The points for {option}, its closest rival")
+        tables = (self._score(name, o, _(own, option=o)) for o, own in zip(options, titles, strict=False))
+        return Account([Section(title), *tables], [n for o in options for n in chain(*self.points(name, o))])
 
     def _score(self, name: str, option: str | None, title: str) -> Section:
         """A row for the lines that read the same names, as a printed chart has; then the total."""
@@ -221,13 +194,13 @@ class Explainer(Truths):
                 rows.append((given, self._undecided_points(_total(lines), waiting, names), ""))
             elif met or len(groups) <= MAX_LINES:
                 reasons = _("; ").join(localised(write_premise(line.premise)) for line in met if line.premise)
-                rows.append((given, _in_points(_total(lines)), reasons))
+                rows.append((given, in_points(_total(lines)), reasons))
         if hidden := len(groups) - len(rows):
-            rows.append((ngettext("{count} other", "{count} others", hidden), _in_points(Decimal(0)), ""))
+            rows.append((ngettext("{count} other", "{count} others", hidden), in_points(Decimal(0)), ""))
         lines = [*chain(*groups.values())]
         is_open = any(holds is None for _line, holds in lines)
         reach = self._final_range(name) if is_open and not option else ""
-        rows.append((_("total so far") if is_open else _("total"), _in_points(_total(lines)), reach))
+        rows.append((_("total so far") if is_open else _("total"), in_points(_total(lines)), reach))
         return Section(title, (_("answer"), _("points"), _("because")), tuple(rows))
 
     def _undecided_points(self, points: Decimal, waiting: set[Decimal], names: tuple[str, ...]) -> str:
@@ -236,7 +209,7 @@ class Explainer(Truths):
             offers = _("part of {points}", points=offers)
         else:
             offers = _("may add {points}", points=offers)
-        return f"{_in_points(points)}, {offers}" if points else offers
+        return f"{in_points(points)}, {offers}" if points else offers
 
     def _final_range(self, name: str) -> str:
         if not (balances := self.finding(name).balances):
@@ -250,15 +223,15 @@ class Explainer(Truths):
         kb, name, answers = self.kb, finding.name, self.translation.answers
         inner, crisp, policy = self.engine.inner, self.engine.crisp, kb.lowered.policies.get(name)
         base = policy.bases[frozenset()] if policy else name
-        if crisp and not any(is_graded(kb.core.inputs[source], answer) for source, answer in answers.items()):
-            inference = Inference(crisp.network(base), answers, crisp.network)
-            sections, _names = account(inference, crisp.findings(inference)[base])
-        else:
-            core = inner.assess(answers, [base]).findings[base]
-            sections = inner.explain(answers, core)[: 1 if crisp else None]
         if not crisp:
+            sections = inner.explain(answers, inner.assess(answers, [base]).findings[base])
             return Account(sections, [let for let in kb.lets if let in self.engine.upstream(name)])
-        return Account([replace(sections[0], heading=heading(finding)), *sections[1:]], kb.sources[name])
+        if isinstance(inner, GradedEngine) and inner.grades(answers, base):
+            first, *rest = inner.account(answers, base, name)
+        else:
+            inference = Inference(crisp.network(base), answers, crisp.network)
+            first, *rest = neural.account(inference, crisp.findings(inference)[base]).sections
+        return Account([replace(first, heading=heading(finding)), *rest], kb.sources[name])
 
     def _branches(self, statement: Rule | RuleChain) -> Iterator[tuple[Rule, Truth]]:
         """Each branch with whether it fires, down to the first whose premise holds."""
@@ -271,34 +244,12 @@ class Explainer(Truths):
             is_reached &= holds is False
 
     def _rules(self, finding: Finding, statements: list[Rule | RuleChain]) -> Account:
-        """A table of rules and whether they fire. If they are many, those that fire come first."""
-        name = finding.name
-        found = [
-            (state, rule, f"ELSE {write_statement(rule)}" if place else write_statement(statement))
-            for statement in statements
-            for place, (rule, state) in enumerate(self._branches(statement))
-        ]
-        if len(found) > MAX_ROWS:
-            found.sort(key=lambda row: [*_STATES].index(row[0]))
-        rows = [(_(_STATES[state]), localised(text)) for state, _rule, text in found[:MAX_ROWS]]
-        if len(found) > MAX_ROWS:
-            rows.append(("", _("and {count} more", count=len(found) - MAX_ROWS)))
-        default = self.kb.default(name)
-        has_fired = any(state and name in concluded(rule) for state, rule, _text in found)
-        if default and finding.value == default and not has_fired:
-            rows.append((_("applies"), localised(f"OTHERWISE {subject(name, default)}")))
-        names = [source for _state, rule, _text in found[:MAX_ROWS] for source in names_read(rule.premise)]
-        return Account([Section(heading(replace(finding, balances=())), ("", _("rule")), tuple(rows))], names)
+        rows = []
+        for statement in statements:
+            keyword = "REQUIRE " if isinstance(statement, RuleChain) and statement.is_required else ""
+            rows += [(*pair, "ELSE " if n else keyword) for n, pair in enumerate(self._branches(statement))]
+        return rule_table(self.kb, replace(finding, balances=()), rows)
 
 
 def _total(lines: list[tuple[Points, Truth]]) -> Decimal:
     return sum((line.points for line, holds in lines if holds), Decimal(0))
-
-
-def _in_points(points: Decimal) -> str:
-    return ngettext("{points} point", "{points} points", plural_count(points), points=numeral(points))
-
-
-@lru_cache(maxsize=4096)
-def _count_names(rule: str) -> int:
-    return len({name for s in parse(rule)[0] for premise in premises_of(s) for name in names_read(premise)})

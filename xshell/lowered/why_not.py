@@ -8,10 +8,12 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from functools import cache
 from itertools import combinations, pairwise
 from typing import TYPE_CHECKING
 
 from xshell.errors import XshellError
+from xshell.explanation import NO_ROUTE_FOUND, pruned, route_to
 from xshell.findings import Route, verdict
 from xshell.i18n import _
 from xshell.knowledge.answers import Answer, Answers, Bound, Selection
@@ -42,14 +44,12 @@ def route(engine: "LoweredEngine", answers: Answers, name: str, value: bool | st
     if own and {*own.changes, *own.further} <= search.asks.keys():
         case = search.lifted(own.changes | own.further)
         if not search.is_indirect and (not engine.crisp or search.gives(case)):
-            return search.route(case, own.is_fewest)
+            return route_to(case, answers, own.is_fewest)
         if search.gives(case):
             return search.shortest(case)
     found = search.witness(search.given)
     if found is None and not search.is_complete:
-        raise XshellError(
-            _("The search found no answers that give it, but could not show that there are none.")
-        )
+        raise XshellError(_(NO_ROUTE_FOUND))
     return None if found is None else search.shortest(found)
 
 
@@ -64,7 +64,7 @@ class _Search:
         self.numeric = core.upstream(engine.operands) | {c.name for c in core.conditions() if core.is_bare(c)}
         self.is_indirect = bool(engine.translator.order(name)) or any(n in lowered.members for n in self.asks)
         self.known = engine.translator.translate(answers, []).answers
-        self.steps, self.is_complete = MAX_STEPS, True
+        self.steps, self.is_complete, self.domain = MAX_STEPS, True, cache(self._domain)
 
     def lifted(self, case: Answers) -> dict[str, Answer]:
         """Answers to the core's inputs as answers to the questions."""
@@ -87,36 +87,27 @@ class _Search:
         return is_certain(finding) and verdict(finding.value) == self.value
 
     def route(self, case: Answers, is_fewest: bool) -> Route:
-        changes = {question: answer for question, answer in case.items() if question in self.given}
-        return Route(changes, {q: answer for q, answer in case.items() if q not in changes}, is_fewest)
+        return route_to(pruned(case, self.answers, self.gives), self.answers, is_fewest)
 
     def shortest(self, case: dict[str, Answer]) -> Route:
         """The route of the fewest changes, given a case that gives the value."""
-        best = self.route(self._pruned(case), True)
+        best = self.route(case, True)
         self.steps, self.is_complete = MAX_STEPS, True
         for size in range(len(best.changes)):
             is_fewest = self.is_complete
             for changed in combinations(self.given, size):
                 if (found := self.witness(changed)) is not None:
-                    return self.route(self._pruned(found), is_fewest)
+                    return self.route(found, is_fewest)
                 if self.steps < 0:
                     return best._replace(is_fewest=False)
         return best._replace(is_fewest=self.is_complete)
-
-    def _pruned(self, case: dict[str, Answer]) -> dict[str, Answer]:
-        """Without the answers that the value does not need. Changed answers are dropped first."""
-        case = {question: answer for question, answer in case.items() if answer != self.answers.get(question)}
-        for question in sorted(case, key=lambda question: question not in self.given):
-            if self.gives(rest := {q: answer for q, answer in case.items() if q != question}):
-                case = rest
-        return case
 
     def witness(self, changed: Collection[str]) -> dict[str, Answer] | None:
         """A case that gives the value, and keeps every answer given but to these questions."""
         kept = set(self.given).difference(changed)
         free = [source for source in self.asks if self.engine.lowered.question_of(source) not in kept]
         free.sort(key=lambda source: source not in self.numeric)  # then the core is exact
-        waiting: list[Domains] = [{source: self._domain(self.asks[source]) for source in free}]
+        waiting: list[Domains] = [{source: self.domain(source) for source in free}]
         while waiting:
             domains = waiting.pop()
             self.steps -= 1
@@ -151,7 +142,9 @@ class _Search:
         is_above = isinstance(own, float) and own >= float(domain[middle])  # type: ignore[arg-type]
         return iter(halves[::-1] if is_above else halves)
 
-    def _domain(self, ask: Ask) -> Sequence[Answer]:
+    def _domain(self, source: str) -> Sequence[Answer]:
+        """The answers to try for an input: for a number, its thresholds, points between, and a grid."""
+        ask = self.asks[source]
         if not ask.range:
             return ask.options or [False, True]
         low, high = ask.range

@@ -1,38 +1,32 @@
 """How a finding came about: weight × answer for a neuron, and the rules that count for rules."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import lru_cache
-from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
-from xshell.findings import Finding, Section, Status, answer_word, write_value
-from xshell.i18n import _, translated
+from xshell.explanation import (
+    MAX_CONDITIONS,
+    MAX_CONTRIBUTORS,
+    MAX_ROWS,
+    Account,
+    computed_from,
+    explained,
+    heading,
+    mostly,
+    rule_table,
+)
+from xshell.findings import Finding, Section, Status, answer_word
+from xshell.i18n import _
 from xshell.knowledge.answers import Answers, Bound
-from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.french import localised
 from xshell.knowledge.spelling import spelled
-from xshell.knowledge.statements import Neuron, Rule, Term, conditions
-from xshell.knowledge.writing import subject, write_premise, write_statement
+from xshell.knowledge.statements import Neuron, Rule, Term
+from xshell.knowledge.writing import write_premise, write_statement
 from xshell.neural.engine import NeuralEngine
-from xshell.neural.known_unknown import FIRES, Inference
+from xshell.neural.known_unknown import Inference
 from xshell.neural.proof import BATCH
 from xshell.neural.reasons import AnyNetwork, Generaliser, OneLayer
-from xshell.text import figure, listed, numeral, signed
-
-MAX_ROWS = 12
-MAX_CONDITIONS = 6  # of the reason for a learned sum
-MAX_CONTRIBUTORS = 3  # answers that stand in place of a longer one
-MAX_EXPLAINED = 24  # intermediate conclusions in one explanation
-
-
-class Account(NamedTuple):
-    """Tables that account for one name, and the names that they mention."""
-
-    sections: list[Section]
-    names: list[str]
+from xshell.text import figure, numeral, signed, write_span
 
 
 class Explainer:
@@ -89,10 +83,7 @@ class Explainer:
         def account_for(name: str) -> Account:
             inference = Inference(self.engine.network(name), answers, self.engine.network)
             own = finding if name == finding.name else self.engine.findings(inference)[name]
-            sections, names = account(inference, own)
-            if rule := self.minimal_rule(answers, own):
-                sections[-1] = replace(sections[-1], lines=(localised(write_statement(rule)),))
-            return Account(sections, names)
+            return account(inference, own).with_rule(self.engine.rule(answers, own))
 
         return explained(self.kb, finding.name, account_for)
 
@@ -101,30 +92,6 @@ def _generalised(
     generaliser: Generaliser, used: tuple[tuple[int, int], ...], assumes: tuple[str, ...]
 ) -> Rule:
     return generaliser.rule(generaliser.generalised(dict(used)), assumes)
-
-
-def mostly(reasons: Iterable[str]) -> str:
-    return _("mostly {reasons}", reasons=_("; ").join(reasons))
-
-
-def computed_from(names: list[str]) -> str:
-    return _("computed from {names}", names=listed(names)) if names else _("computed from its bias alone")
-
-
-def explained(kb: KnowledgeBase, goal: str, account_for: Callable[[str], Account]) -> list[Section]:
-    """The account of a goal, then those of the conclusions that it mentions, breadth first.
-
-    A graded hidden unit is no conclusion: `how` explains one only when it is named.
-    """
-    sections, names = [], [goal]
-    for name in islice(names, MAX_EXPLAINED):
-        own, mentioned = account_for(name)
-        sections += own
-        new = (n for n in dict.fromkeys(mentioned) if n not in kb.inputs and n not in names)
-        names += [n for n in new if n in kb.conclusions or kb.activation(n) == "step"]
-    if rest := listed(names[MAX_EXPLAINED:], "or", most=4):
-        sections.append(Section(_("The explanation stops here. Ask `how` about {rest} for more.", rest=rest)))
-    return sections
 
 
 def account(inference: Inference, finding: Finding) -> Account:
@@ -146,23 +113,6 @@ def account(inference: Inference, finding: Finding) -> Account:
         else:
             sections.append(Section(_("{title}: 0, as it has no neuron", title=title)))
     return Account(sections, names)
-
-
-def heading(finding: Finding) -> str:
-    name, value, status = finding.name, finding.value, translated(finding.status)
-    if value is None:
-        text = _("{name} is open: {note}", name=name, note=finding.note)
-    else:
-        text = _("{name} is {value} ({status})", name=name, value=write_value(value), status=status)
-    if not finding.balances:
-        return text
-    option, known, unknown = finding.balances[0]
-    balance = _("KNOWN {known}, UNKNOWN {unknown}", known=figure(known), unknown=figure(unknown))
-    if option and option != value:
-        balance = _("The lead of {option}: {balance}", option=option, balance=balance)
-    if finding.status is Status.PROVED and abs(known) < unknown:
-        balance = _("{balance}; proved by trying the unknown inputs", balance=balance)
-    return f"{text}. {balance}"
 
 
 def _neuron(inference: Inference, neuron: Neuron, title: str, sign: int) -> Account:
@@ -188,13 +138,9 @@ def _row(term: Term, low: float, high: float) -> tuple[str, ...]:
     least, most = sorted([float(term.weight) * low, float(term.weight) * high])
     if low == high:
         return condition, numeral(term.weight), signed(low, 4), signed(least, 4)
-    answer = "?" if (low, high) == (-1, 1) else _span(low, high)
-    contribution = f"±{figure(most)}" if least == -most else _span(least, most)
+    answer = "?" if (low, high) == (-1, 1) else write_span(figure(low, 3), figure(high, 3))
+    contribution = f"±{figure(most)}" if least == -most else write_span(figure(least, 3), figure(most, 3))
     return condition, numeral(term.weight), answer, contribution
-
-
-def _span(low: float, high: float) -> str:
-    return _("{low} to {high}", low=figure(low, 3), high=figure(high, 3))
 
 
 def _rules(inference: Inference, finding: Finding) -> Account:
@@ -202,13 +148,5 @@ def _rules(inference: Inference, finding: Finding) -> Account:
     firings = sorted(inference.firings(finding.name), key=lambda pair: -pair[1])
     highest = firings[0][1] if firings else 0
     lowest = highest if finding.status is Status.PROVED else min(highest, 1)
-    shown = [(firing.rule, state) for firing, state in firings if state >= lowest]
-    words = _("does not fire"), _("could fire"), _("fires")
-    rows = [(words[state], localised(write_statement(rule))) for rule, state in shown[:MAX_ROWS]]
-    if len(shown) > MAX_ROWS:
-        rows.append(("", _("and {count} more", count=len(shown) - MAX_ROWS)))
-    default = inference.kb.default(finding.name)
-    if default and finding.value == default and highest < FIRES:
-        rows.append((_("applies"), localised(f"OTHERWISE {subject(finding.name, default)}")))
-    names = [c.name for rule, __ in shown[:MAX_ROWS] for c in conditions(rule.premise)]
-    return Account([Section(heading(finding), ("", _("rule")), tuple(rows))], names)
+    shown = [(firing.rule, (False, None, True)[state], "") for firing, state in firings if state >= lowest]
+    return rule_table(inference.kb, finding, shown)

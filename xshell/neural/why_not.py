@@ -10,6 +10,7 @@ import numpy as np
 
 from xshell.arrays import Indices
 from xshell.errors import XshellError
+from xshell.explanation import NO_ROUTE_FOUND, route_to
 from xshell.findings import Route
 from xshell.i18n import _
 from xshell.knowledge.answers import Answers, Bound
@@ -74,14 +75,14 @@ def _search(claim: Claim, answers: Answers, may_skip: bool) -> Route | None:
         subsets = combinations(given, size) if is_listed else iter([tuple(order[:size])])
         unsettled: list[Undecided] = []
         if witnesses := list(islice(_witnesses(claim, given, subsets, unsettled), ALTERNATIVES)):
-            routes = (_route(generaliser, answers, given, witness) for witness in witnesses)
-            return min(routes, key=lambda found: len(found.further))._replace(is_fewest=is_fewest)
+            routes = (route_to(_case(generaliser, answers, given, w), answers, is_fewest) for w in witnesses)
+            return min(routes, key=lambda found: len(found.further))
         if unsettled and not may_skip:
             raise unsettled[0]
         is_fewest &= not unsettled
     if is_fewest:
         return None
-    raise XshellError(_("The search found no answers that give it, but could not show that there are none."))
+    raise XshellError(_(NO_ROUTE_FOUND))
 
 
 def _are_few(count: int, size: int) -> bool:
@@ -131,12 +132,9 @@ def _in_range(input: Input) -> int:
     return input.mask(Bound(">=", low)) & input.mask(Bound("<=", high))
 
 
-def _route(generaliser: Generaliser, answers: Answers, given: Conjunction, witness: Indices) -> Route:
+def _case(generaliser: Generaliser, answers: Answers, given: Conjunction, witness: Indices) -> Answers:
+    """The new answers of a witness that the proof needs."""
     space, conjunction = generaliser.space, generaliser.space.cells(witness)
     new = [place for place in generaliser.ranked(conjunction)[::-1] if conjunction[place] != given.get(place)]
-    found = Route({}, {})
-    for place in generaliser.shortened(conjunction, new).keys() & new:
-        name, cell = space.names[place], conjunction[place].bit_length() - 1
-        answer = space.inputs[place].example(cell, answers.get(name))
-        (found.changes if place in given else found.further)[name] = answer
-    return found
+    needed = ((space.inputs[p], conjunction[p]) for p in generaliser.shortened(conjunction, new).keys() & new)
+    return {i.ask.name: i.example(mask.bit_length() - 1, answers.get(i.ask.name)) for i, mask in needed}

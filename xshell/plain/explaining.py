@@ -13,7 +13,7 @@ from xshell.knowledge.base import KnowledgeBase
 from xshell.plain import outcome, words
 from xshell.plain.questions import alternatives, asked, likeliest
 from xshell.plain.words import Passage
-from xshell.text import listed, numeral, plural_count
+from xshell.text import in_points, listed
 
 MAX_CHANGES = 8  # that are listed under "what would change this"
 MAX_RESULTS = 3  # that are named for one answer
@@ -145,10 +145,7 @@ def _points(consultation: Consultation, names: tuple[str, ...], total: Decimal) 
         if given.get(name) is not None or name not in kb.inputs
     )
     source = _("; ").join(sources) or _("To start with")
-    count, number = plural_count(total), words.local(numeral(total))
-    return ngettext(
-        "{source} – {number} point", "{source} – {number} points", count, source=source, number=number
-    )
+    return f"{source} – {in_points(total, words.local)}"
 
 
 def why_not(consultation: Consultation, name: str, value: bool | str) -> list[Passage]:

@@ -1,6 +1,6 @@
 """The end of a consultation in plain words: what holds and why, what is open, and what does not hold."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
@@ -8,19 +8,18 @@ from typing import NamedTuple
 from xshell.consultation import Consultation
 from xshell.engines import lowered
 from xshell.errors import XshellError
+from xshell.explanation import MAX_CONDITIONS, names_in_rule
 from xshell.findings import Finding, Reason, Status
 from xshell.i18n import N_, _, translated
 from xshell.knowledge.answers import Answers, label
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.grammar import parse
-from xshell.knowledge.statements import Kind, Rule, names_read
+from xshell.knowledge.statements import Kind
 from xshell.plain import words
 from xshell.plain.questions import alternatives, asked, likeliest
 from xshell.plain.words import Passage
 from xshell.text import listed
 
 MAX_PENDING = 3  # questions and values that are spelled out for an open conclusion
-MAX_GROUNDS = 6  # answers in a learned score's reason; past that, only those with the most points
 MAX_IN_FULL = 5  # rejected conclusions that each get their reason, where none holds
 _CAUSES = {
     Reason.NOTHING_KNOWN: N_("Too little is known to say."),
@@ -142,7 +141,7 @@ def _reason(consultation: Consultation, finding: Finding) -> Passage | None:
     kb, given = consultation.kb, consultation.answers
     names, opening = grounds(consultation, finding), _("This is because you said:")
     is_scorecard = finding.name in kb.learned and finding.name in kb.scores
-    if names[MAX_GROUNDS:] and is_scorecard and finding.reason is not Reason.ESTIMATED:
+    if names[MAX_CONDITIONS:] and is_scorecard and finding.reason is not Reason.ESTIMATED:
         main = lowered(consultation.engine).explainer(given, finding.name).main_contributions(finding)
         if chief := [name for name in dict.fromkeys(chain(*main)) if name in names]:
             names, opening = chief, _("This is mostly because you said:")
@@ -153,9 +152,8 @@ def grounds(consultation: Consultation, finding: Finding) -> list[str]:
     """The answered questions that a finding's rule reads; without a rule, all that it rests on."""
     kb, given = consultation.kb, consultation.answers
     text = None if kb.variables[finding.name].range else consultation.engine.rule(given, finding)
-    rules = [rule for rule in parse(text)[0] if isinstance(rule, Rule)] if text else []
-    read = {name for rule in rules for name in names_read(rule.premise)}
-    if not rules or not read <= kb.variables.keys():
+    read: Set[str] | None = names_in_rule(text or "")
+    if read is None or not read <= kb.variables.keys():
         read = {finding.name}
     used = read | kb.upstream(read - kb.inputs.keys()) | set(finding.stand_ins)
     return [name for name, answer in given.items() if name in used and answer is not None]

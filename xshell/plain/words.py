@@ -12,7 +12,7 @@ from xshell.i18n import N_, _, current_language
 from xshell.knowledge.answers import Answer, Bound, Selection, label
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.statements import Condition
-from xshell.text import decimal, figure, listed, numeral
+from xshell.text import decimal, figure, listed, numeral, write_span
 
 # The words offered for a graded answer, from most to least. The reader of answers knows each, in French too.
 GRADED_WORDS = {N_("probably"): 0.6, N_("a bit"): 0.3, N_("probably not"): -0.6, N_("hardly"): -0.8}
@@ -75,9 +75,8 @@ def rounded(kb: KnowledgeBase, name: str, number: float) -> str:
 
 
 def span(kb: KnowledgeBase, name: str, ends: Iterable[float]) -> str:
-    """An interval in words, or one number if its ends round alike."""
-    low, high = (rounded(kb, name, end) for end in ends)
-    return low if low == high else _("{low} to {high}", low=low, high=high)
+    """A computed interval, or one number if its ends round alike."""
+    return write_span(*(rounded(kb, name, end) for end in ends))
 
 
 def with_unit(kb: KnowledgeBase, name: str, number: str) -> str:
@@ -113,7 +112,7 @@ def band(kb: KnowledgeBase, ends: Sequence[Condition]) -> str:
     numbers = [with_unit(kb, end.name, local(numeral(end.threshold))) for end in ends]
     if [end.comparison for end in ends] == [">=", "<="]:
         low, high = numbers
-        return high if low == high else _("{low} to {high}", low=local(numeral(ends[0].threshold)), high=high)
+        return high if low == high else write_span(local(numeral(ends[0].threshold)), high)
     bounds = [_(_COMPARISONS[end.comparison], number=n) for end, n in zip(ends, numbers, strict=True)]
     return _("{low} but {high}", low=bounds[0], high=bounds[1]) if bounds[1:] else "".join(bounds)
 
