@@ -236,3 +236,24 @@ def test_a_sum_of_decimals_is_compared_as_on_paper():
 def test_graded_answers_load_no_fuzzy_system():
     code = "import sys, xshell.graded.engine; sys.exit('xshell.fuzzy.system' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_neuron_reads_several_options_of_rules_at_their_total_degree():
+    kb = read(
+        "ask a\nask b\nconclude o one of u, v, w, z\nconclude t\nOTHERWISE o is w\nIF a THEN o is u (3)\n"
+        "IF b THEN o is v (2)\nIF NOT b THEN o is z\nneuron t\n1 o is one of (u, v)"
+    )
+    assert graded(kb, {"a": 0.2, "b": 0.4}, "t").value == pytest.approx(0.6 + 0.4 * 0.7)
+
+
+def test_a_large_weight_on_a_tiny_number_is_not_taken_for_rounding():
+    kb = read("ask a\nask x from 0 to 1e-14\nconclude t\nneuron t\n1e14 x\n1 a")
+    assert graded(kb, {"a": 0.6, "x": 5e-15}, "t").value == 0.8
+
+
+def test_weights_that_cancel_on_paper_give_zero():
+    kb = read(
+        "ask a\nask g\nconclude s from -1 to 1\nconclude y\n"
+        "neuron s\n0.1 bias\n0.2 a\n-0.6 g\nIF s > 0 THEN y"
+    )
+    assert [graded(kb, {"a": True, "g": 0.5}, goal).value for goal in "sy"] == [0, 0]

@@ -198,11 +198,13 @@ class GradedInference(dict[int, Degree]):
     def _by_neurons(self, name: str) -> list[Degree]:
         """The highest level at which each option's sum leads every rival's."""
         sums, count = self.network.sums(name), len(self.kb.variables[name].options) or 1
+        unions = (c for weights in sums.others.values() for c in weights if c.values[1:])
+        self._levels.update(*(self.holds(c) for c in unions if c.name in self.kb.rules))  # options add up
         levels = np.unique(np.round([*self._levels, *(1 - level for level in self._levels)], DIGITS))[1:]
         self._bound_smooth_units(levels, name)
         step = max(MAX_BLOCK_CELLS // (count * (count + len(sums.places))), 1)
         blocks = (slice(start, min(start + step, count)) for start in range(0, count, step))
-        wins = ((self._leads(name, block, levels) > 1e-13 * sums.size).sum(axis=3) for block in blocks)
+        wins = ((self._leads(name, block, levels) > sums.tolerance).sum(axis=3) for block in blocks)
         is_ahead = np.concatenate([*wins], axis=2) == len(sums.bias) - 1
         low, average, high = (is_ahead * levels[:, None]).max(axis=1)
         average = average.clip(0.5 - TIE_BREAK, 0.5 + TIE_BREAK).clip(low, high)
@@ -220,7 +222,8 @@ class GradedInference(dict[int, Degree]):
     def _number(self, name: str) -> Floats:
         """A number neuron's output. A graded answer enters the sum as its own value."""
         variable, activation = self.kb.variables[name], self.kb.activation(name)
-        total = self._leads(name, slice(1), None)[:, 0, 0, 1] if name in self.kb.neurons else np.zeros(3)
+        total = self._leads(name, slice(1), None)[:, 0, 0, 1]
+        total[np.abs(total) <= self.network.sums(name).tolerance] = 0
         low, high = variable.limits if variable.range and activation == "sigmoid" else (0, 1)
         return low + (high - low) * SQUASHING.get(activation, np.asarray)(total)
 

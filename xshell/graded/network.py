@@ -37,14 +37,14 @@ class Sums:
         options: tuple[str | None, ...] = kb.variables[name].options or (None,)
         zeros = partial(np.zeros, max(len(options), 2))
         weights: dict[str, Weights] = defaultdict(lambda: defaultdict(zeros))
-        self.bias, self.size = zeros(), 0.0  # the size of all weights together sets the rounding tolerance
-        for neuron in kb.neurons[name]:
+        self.bias, self.tolerance = zeros(), 0.0  # a sum within the tolerance of zero is zero
+        for neuron in kb.neurons.get(name, []):
             place = options.index(neuron.option)
             for term in neuron.terms:
                 weight, condition = float(term.weight), term.condition
                 row = weights[condition.name][_positive(condition)] if condition else self.bias
                 row[place] += -weight if condition and condition.negated else weight
-                self.size += abs(weight)
+                self.tolerance += 1e-13 * abs(weight) * min(max(map(abs, _limits(kb, condition))), 1)
         self.readings = network.links({source: len(rows) for source, rows in weights.items()})
         self.swings = network.links({source: _swing(kb, rows) for source, rows in weights.items()})
         # The yes/no inputs that have no guard share one matrix, [inputs, sums].
@@ -61,9 +61,13 @@ def _positive(condition: Condition) -> Condition:
 
 def _swing(kb: KnowledgeBase, weights: Weights) -> float:
     """How far the conditions on one name could move one sum against another."""
-    limits = (kb.variables[c.name].limits if is_bare(kb, c) else (-1, 1) for c in weights)
-    rows = (row.tolist() for row in weights.values())
-    return float(sum((high - low) * (max(r) - min(r)) for (low, high), r in zip(limits, rows, strict=True)))
+    rows = ((_limits(kb, condition), row.tolist()) for condition, row in weights.items())
+    return float(sum((high - low) * (max(row) - min(row)) for (low, high), row in rows))
+
+
+def _limits(kb: KnowledgeBase, condition: Condition | None) -> tuple[float, float]:
+    """The least and the most that a weight on a condition multiplies."""
+    return kb.variables[condition.name].limits if condition and kb.is_bare(condition) else (-1, 1)
 
 
 def is_bare(kb: KnowledgeBase, condition: Condition) -> bool:
