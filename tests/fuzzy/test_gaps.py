@@ -7,7 +7,8 @@ import pytest
 from tests.fuzzy.plain import TIPPER
 from xshell.engines import load
 from xshell.errors import KnowledgeError
-from xshell.fuzzy.checks import faults, find_gaps
+from xshell.evaluation.checks import check
+from xshell.fuzzy.checks import find_gaps
 from xshell.fuzzy.system import System
 from xshell.knowledge.reading import read
 
@@ -61,12 +62,12 @@ def test_a_spike_on_the_grid_gives_its_value():
 
 
 def messages(text):
-    return [fault.message for fault in faults(read(text))]
+    return [fault.message for fault in check(read(text))]
 
 
 def test_sound_systems_have_no_faults():
     assert messages(TIPPER) == []
-    assert faults(load("bike-ride")) == []
+    assert check(load("bike-ride")) == []
 
 
 def test_a_gap_behind_an_intermediate_conclusion_is_found_only_if_answers_reach_it():
@@ -134,6 +135,8 @@ def test_one_missing_leaf_is_found_among_forty_inputs():
     ("line", "fault"),
     [
         ("ask mood", "mood can never matter"),
+        ("ask extras any of bread, wine", "extras can never matter"),
+        ("let spare = 2 * food", "no conclusion rests on spare"),
         ("set food is dull triangle (3, 5, 7)", "no rule uses the set `food is dull`"),
         ("conclude smile", "no rule concludes smile"),
         ("IF food is rancid OR service is poor THEN tip is cheap", "duplicates the one on line 14"),

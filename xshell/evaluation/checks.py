@@ -15,14 +15,14 @@ from xshell.arrays import Flags, Indices
 from xshell.evaluation.written_checks import WrittenChecks, failed_examples
 from xshell.findings import Fault, write_value
 from xshell.fuzzy.checks import faults as fuzzy_faults
-from xshell.i18n import N_, _, ngettext
+from xshell.i18n import _, ngettext
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.formulas import names_in
 from xshell.knowledge.statements import Chances, RuleChain, Variable, conditions
 from xshell.knowledge.writing import write_premise
 from xshell.neural.compile import Firing, combined, constant
 from xshell.neural.input_space import Box
-from xshell.neural.known_unknown import UNCLEAR, Inference, are_relevant, values, verdicts
+from xshell.neural.known_unknown import UNCLEAR, Inference, are_relevant, verdicts
 from xshell.neural.network import Network
 from xshell.neural.prime_implicants import Cube, Cubes, Expansion, is_within
 from xshell.neural.proof import Claim, Undecided, find
@@ -35,9 +35,8 @@ MAX_WORK = 3_000_000  # for trying cases, or pairs of rules, for one name
 PAIR_WORK = 10
 MAX_CUBES = 64  # that one rule's premise is multiplied out to
 MAX_RULES = 3000  # for one name, since each is compared with every other
-MAX_CLASHES = 20  # reported for one name
+MAX_CONFLICTS = 20  # reported for one name
 MAX_DEPTH = 60  # of an intermediate conclusion that is checked: each takes a search of all that it rests on
-UNUSED = (N_("{name} can never matter"), N_("{name} is never used"))  # how those faults begin
 
 
 class Expanded(NamedTuple):
@@ -55,17 +54,15 @@ class Expanded(NamedTuple):
 def check(kb: KnowledgeBase) -> list[Fault]:
     if not kb.conclusions:
         return [Fault(0, _("nothing is concluded. Declare a conclusion with `conclude`."), is_error=True)]
-    faults = _fuzzy_faults(kb) if kb.model != "neural" else [*_neural_faults(kb)]
+    used = kb.upstream(kb.conclusions)
+    faults = (
+        [*_neural_faults(kb)] if kb.model == "neural" else [*fuzzy_faults(kb.core), *_irrelevant(kb, used)]
+    )
+    for name in kb.intermediates.keys() - used:
+        message = _("no conclusion rests on {name}. Use it, or `conclude` it.", name=name)
+        faults.append(Fault(kb.line_of(name), message))
     faults += WrittenChecks(kb).faults() if kb.needs_lowering else ()
     return sorted({*faults, *_thresholds_out_of_range(kb), *failed_examples(kb)})
-
-
-def _fuzzy_faults(kb: KnowledgeBase) -> list[Fault]:
-    """In the core, no conclusion reads the inputs of formulas, nor the flags of required rules."""
-    used = kb.upstream(kb.conclusions)
-    unread = kb.core.variables.keys() - kb.core.upstream(kb.conclusions)
-    excused = tuple(_(text, name=n) for n in unread if n in used or n not in kb.variables for text in UNUSED)
-    return [fault for fault in fuzzy_faults(kb.core) if not fault.message.startswith(excused)]
 
 
 def _thresholds_out_of_range(kb: KnowledgeBase) -> Iterator[Fault]:
@@ -79,24 +76,20 @@ def _thresholds_out_of_range(kb: KnowledgeBase) -> Iterator[Fault]:
 
 
 def _neural_faults(kb: KnowledgeBase) -> Iterator[Fault]:
-    used = kb.upstream(kb.conclusions)
-    if deep := {name: v for name, v in kb.intermediates.items() if kb.depths[name] > MAX_DEPTH}:
-        line = _line(kb, next(iter(deep.values())))
+    if deep := dict.fromkeys(name for name in kb.intermediates if kb.depths[name] > MAX_DEPTH):
+        line = kb.line_of(next(iter(deep)))
         yield Fault(line, f"not checked, as they lie over {MAX_DEPTH} deep: {listed(deep, most=4)}.")
     for stale in (chances for chances in kb.every(Chances) if chances.name not in kb.chances):
-        mend = "`learn --like` renews them."
-        yield Fault(stale.line, f"the chances of {stale.name} are out of date and not used. {mend}")
+        advice = "`learn --like` renews them."
+        yield Fault(stale.line, f"the chances of {stale.name} are out of date and not used. {advice}")
     relevant = {row.condition.name for chances in kb.every(Chances) for row in chances.rows}
-    relevant -= used  # the questions that only stand in for others
+    relevant -= kb.upstream(kb.conclusions)  # the questions that only stand in for others
     for name, variable in [*kb.conclusions.items(), *kb.intermediates.items()]:
-        line = _line(kb, variable)
-        if name not in used:
-            yield Fault(line, _("no conclusion rests on {name}. Use it, or `conclude` it.", name=name))
         if name in kb.lets and name in kb.conclusions:
             relevant |= kb.upstream([name])
         if name in deep or name in kb.lets:
             continue
-        network = Network(kb.core, [name])
+        network, line = Network(kb.core, [name]), kb.line_of(name)
         if name in kb.conclusions:
             relevant |= _questions(kb, mattering_inputs(network, name))
         if name not in kb.core.neurons and name not in kb.core.rules:
@@ -110,25 +103,24 @@ def _neural_faults(kb: KnowledgeBase) -> Iterator[Fault]:
         base = policy.bases[frozenset()] if policy else name
         if base in kb.core.rules:
             yield from _rule_faults(kb, network if base == name else Network(kb.core, [base]), base)
-    if idle := [ask.name for ask in kb.inputs.values() if ask.name not in relevant]:
-        names = listed(idle, most=40)
-        fault = ngettext("{names} can never matter", "{names} can never matter", len(idle), names=names)
-        excused = _("{fault}, except where another answer is not known.", fault=fault)
-        stands_in = kb.frequencies and relevant and used.issuperset(idle)
-        yield Fault(kb.inputs[idle[0]].line, excused if stands_in else f"{fault}.")
+    yield from _irrelevant(kb, relevant)
+
+
+def _irrelevant(kb: KnowledgeBase, relevant: set[str]) -> Iterator[Fault]:
+    """One warning for all the questions that are not `relevant`."""
+    if irrelevant := [ask.name for ask in kb.inputs.values() if ask.name not in relevant]:
+        names = listed(irrelevant, most=40)
+        fault = ngettext("{names} can never matter", "{names} can never matter", len(irrelevant), names=names)
+        qualified = _("{fault}, except where another answer is not known.", fault=fault)
+        stands_in = kb.frequencies and relevant and kb.upstream(kb.conclusions).issuperset(irrelevant)
+        yield Fault(kb.inputs[irrelevant[0]].line, qualified if stands_in else f"{fault}.")
 
 
 def _questions(kb: KnowledgeBase, inputs: set[str]) -> set[str]:
     """The questions behind some inputs of the core."""
-    members, computed = kb.lowered.members, kb.lowered.computed
+    computed = kb.lowered.computed
     read = (source for name in inputs & computed.keys() for source in names_in(computed[name].formula))
-    return {members.get(name, (name,))[0] for name in inputs} | kb.upstream(read)
-
-
-def _line(kb: KnowledgeBase, variable: Variable) -> int:
-    name = variable.name
-    definitions = (s for own in (kb.neurons, kb.rules, kb.scores, kb.chains) for s in own.get(name, []))
-    return variable.line or next(definitions, kb.lets.get(name, variable)).line
+    return {*map(kb.lowered.question_of, inputs)} | kb.upstream(read)
 
 
 def mattering_inputs(network: Network, goal: str) -> set[str]:
@@ -159,7 +151,7 @@ def _verdicts(network: Network, goal: str, picks: Indices) -> Indices:
 
 def _unreachable(kb: KnowledgeBase, network: Network, name: str, line: int) -> Iterator[Fault]:
     """The values that no case gives. Those that a sample does not show are searched for."""
-    box, possible = Box(network.space, {}), values(network, name)
+    box, possible = Box(network.space, {}), network.kb.variables[name].values
     count = int(np.clip(network.boxes_within(MAX_WORK), 1, SAMPLES * len(possible)))
     is_few = math.prod(box.counts.tolist()) <= count
     picks = box.enumeration(np.flatnonzero(box.counts > 1)) if is_few else box.samples(count)
@@ -192,8 +184,8 @@ def _overflows(kb: KnowledgeBase, variable: Variable, line: int) -> Iterator[Fau
         compiled.sums[excess] = [combined((sign, compiled.number(name)), (-sign, constant(end)))]
         with suppress(Undecided):  # as where the sum just touches an end
             if find(Claim(network, excess, True), Box(network.space, {}), True) is not None:
-                mend = "A condition adds its weight when true, and subtracts it when false."
-                yield Fault(line, f"the sum for {name} can go {side} its range, {span}. {mend}", True)
+                advice = "A condition adds its weight when true, and subtracts it when false."
+                yield Fault(line, f"the sum for {name} can go {side} its range, {span}. {advice}", True)
 
 
 def _rule_faults(kb: KnowledgeBase, network: Network, name: str) -> Iterator[Fault]:
@@ -207,12 +199,12 @@ def _rule_faults(kb: KnowledgeBase, network: Network, name: str) -> Iterator[Fau
             rules.append(rule)
         elif (line := rule.firing.rule.line) not in branches:
             yield Fault(line, _("this rule can never fire: its conditions contradict each other."), True)
-    hulls = _Hulls(Cubes(network.space), [rule.cubes for rule in rules])
+    boxes = _BoundingBoxes(Cubes(network.space), [rule.cubes for rule in rules])
     signals = np.array([rule.firing.signal for rule in rules])
     for place, rule in enumerate(rules):
-        for other in _later(hulls.nested(place) | (signals == signals[place]), place):
+        for other in _later(boxes.nested(place) | (signals == signals[place]), place):
             yield from _repetitions(rule, rules[other])
-    yield from islice(_clashes(network, name, _opposed(rules, hulls)), MAX_CLASHES)
+    yield from islice(_conflicts(network, name, _opposed(rules, boxes)), MAX_CONFLICTS)
 
 
 def _expanded(network: Network, firings: list[Firing]) -> Iterator[Expanded]:
@@ -228,7 +220,7 @@ def _later(flags: Flags, place: int) -> list[int]:
     return [*(np.flatnonzero(flags[place + 1 :]) + place + 1)]
 
 
-class _Hulls:
+class _BoundingBoxes:
     """The first and last cell that each premise allows of each input, to find the pairs worth comparing."""
 
     def __init__(self, cubes: Cubes, premises: list[list[Cube] | None]) -> None:
@@ -236,8 +228,8 @@ class _Hulls:
         self._spans: list[dict[int, tuple[int, int]]] = []
         readers = defaultdict(list)
         for rule, premise in enumerate(premises):
-            hull = cubes.conjunction(reduce(and_, premise or [0]))
-            spans = {place: ((mask & -mask).bit_length(), mask.bit_length()) for place, mask in hull.items()}
+            box = cubes.conjunction(reduce(and_, premise or [0]))
+            spans = {place: ((mask & -mask).bit_length(), mask.bit_length()) for place, mask in box.items()}
             self._spans.append(spans)
             for place, span in spans.items():
                 readers[place].append((rule, *span))
@@ -282,8 +274,8 @@ def _repetitions(earlier: Expanded, later: Expanded) -> Iterator[Fault]:
         yield Fault(narrow.rule.line, message)
 
 
-def _clashes(network: Network, name: str, pairs: Iterable[tuple[Expanded, Expanded]]) -> Iterator[Fault]:
-    """The pairs of opposed rules that can fire together and leave the sums level."""
+def _conflicts(network: Network, name: str, pairs: Iterable[tuple[Expanded, Expanded]]) -> Iterator[Fault]:
+    """The pairs of opposed rules that can fire together and leave the sums tied."""
     cubes, work = Cubes(network.space), 0.0
     for earlier, later in pairs:
         line, other = later.firing.rule.line, earlier.firing.rule.line
@@ -303,18 +295,18 @@ def _clashes(network: Network, name: str, pairs: Iterable[tuple[Expanded, Expand
                 yield Fault(line, text)
 
 
-def _opposed(rules: list[Expanded], hulls: _Hulls) -> Iterator[tuple[Expanded, Expanded]]:
+def _opposed(rules: list[Expanded], boxes: _BoundingBoxes) -> Iterator[tuple[Expanded, Expanded]]:
     """The pairs of rules that may fire together, and are equally strong in opposite directions."""
     strengths = np.array([float(rule.firing.strength) for rule in rules])
     options = np.unique([rule.firing.option or "" for rule in rules], return_inverse=True)[1]
     for place, strength in enumerate(strengths):
         cancel, compete = (strengths == -strength) & (strength != 0), (strengths == strength) & (strength > 0)
         is_opposed = np.where(options == options[place], cancel, compete)
-        for other in _later(is_opposed & hulls.overlapping(place), place):
+        for other in _later(is_opposed & boxes.overlapping(place), place):
             yield rules[place], rules[other]
 
 
 def _can_tie(network: Network, name: str, box: Box) -> bool:
-    """Whether the sums are level in one of a few cases from a box."""
+    """Whether the sums tie in one of a few cases from a box."""
     sums = network.bounds(box, box.samples(SAMPLES))[0, network.outputs[name]]
     return bool((sums == 0).any() if len(sums) == 1 else ((sums == sums.max(axis=0)).sum(axis=0) > 1).any())

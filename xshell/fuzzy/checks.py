@@ -1,12 +1,11 @@
-"""What `check` finds in a fuzzy knowledge base: gaps, unused parts and repeated rules.
+"""What `check` finds in a fuzzy knowledge base: gaps, unused sets and repeated rules.
 
 A gap is a region in which no rule fires. Whether a rule fires changes only at the corners of sets, so each
 input is cut into cells there. A box of cells is covered when one rule fires all over it; any other is
 bisected on the input that most live rules read.
 """
 
-from collections.abc import Hashable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -19,16 +18,15 @@ from xshell.fuzzy.system import System, bisected
 from xshell.i18n import _
 from xshell.knowledge.answers import write_answer
 from xshell.knowledge.base import KnowledgeBase, concluded
+from xshell.knowledge.fingerprints import canonical
 from xshell.knowledge.fuzzy_checks import CORNERS
 from xshell.knowledge.statements import (
     COMPARISONS,
     Ask,
     Conclude,
-    Condition,
     Consequent,
     FuzzySet,
     Kind,
-    Premise,
     Rule,
     Statement,
     conditions,
@@ -44,7 +42,7 @@ Region = dict[str, list[float]]  # the answers in a gap, for the inputs that bou
 
 
 def faults(kb: KnowledgeBase) -> list[Fault]:
-    return sorted([*_uncovered(kb), *_unused(kb), *_repeated(kb)], key=lambda fault: fault.line)
+    return sorted([*_uncovered(kb), *_unused_sets(kb), *_repeated(kb)], key=lambda fault: fault.line)
 
 
 def _uncovered(kb: KnowledgeBase) -> Iterator[Fault]:
@@ -71,15 +69,13 @@ def _with_conclusions_asked(kb: KnowledgeBase, goal: str) -> KnowledgeBase | Non
     Rules that cover every such answer leave no gap, so the rules beneath need not be searched.
     """
     names = {n for n in kb.sources[goal] if n not in kb.inputs and kb.variables[n].kind is Kind.YESNO}
-    kept: list[Statement] = [Ask(name) for name in sorted(names)]
+    kept: list[Statement | None] = [Ask(name) for name in sorted(names)]
     for statement in kb.statements:
         if isinstance(statement, Rule):
-            consequents = tuple(c for c in statement.consequents if c.name not in names)
-            if consequents:
-                kept.append(replace(statement, consequents=consequents))
+            kept.append(statement.concluding(c for c in statement.consequents if c.name not in names))
         elif not (isinstance(statement, Conclude) and statement.name in names):
             kept.append(statement)
-    return KnowledgeBase(tuple(kept)) if names else None
+    return KnowledgeBase(tuple(filter(None, kept))) if names else None
 
 
 def _where(kb: KnowledgeBase, region: Region) -> str:
@@ -92,14 +88,8 @@ def _where(kb: KnowledgeBase, region: Region) -> str:
     return f" where {listed(parts, most=30)}" if parts else ", whatever the answers"
 
 
-def _unused(kb: KnowledgeBase) -> Iterator[Fault]:
+def _unused_sets(kb: KnowledgeBase) -> Iterator[Fault]:
     read = kb.upstream(kb.conclusions)
-    for name, ask in kb.inputs.items():
-        if name not in read:
-            yield Fault(ask.line, _("{name} can never matter: no conclusion rests on it.", name=name))
-    for name in kb.intermediates.keys() - read:
-        message = _("{name} is never used: no conclusion rests on it. Declare it with `conclude`.", name=name)
-        yield Fault(kb.rules[name][0].line if name in kb.rules else 0, message)
     used = {(c.name, value) for c in kb.conditions() for value in c.values}
     used |= {(c.name, str(c.value)) for rule in kb.every(Rule) for c in rule.consequents}
     for fuzzy_set in kb.every(FuzzySet):
@@ -114,14 +104,14 @@ def _unused(kb: KnowledgeBase) -> Iterator[Fault]:
 
 
 def _repeated(kb: KnowledgeBase) -> Iterator[Fault]:
-    first: dict[tuple[Hashable, str], tuple[Rule, set[Consequent]]] = {}
+    first: dict[tuple[str, str], tuple[Rule, set[Consequent]]] = {}
     for rule in kb.every(Rule):
         if rule.strength == 0:
             yield Fault(rule.line, _("this rule has a certainty of 0, so it never fires."))
             continue
         for name in concluded(rule):
             consequents = {consequent for consequent in rule.consequents if consequent.name == name}
-            other, earlier = first.setdefault((_unordered(rule.premise), name), (rule, consequents))
+            other, earlier = first.setdefault((canonical(rule.premise), name), (rule, consequents))
             if other is rule:
                 continue
             if consequents == earlier:
@@ -136,12 +126,6 @@ def _repeated(kb: KnowledgeBase) -> Iterator[Fault]:
                     opposed=listed(sorted(map(write_consequent, earlier))),
                 )
                 yield Fault(rule.line, message)
-
-
-def _unordered(premise: Premise) -> Hashable:
-    if isinstance(premise, Condition):
-        return premise
-    return premise.operator, premise.negated, frozenset(map(_unordered, premise.parts))
 
 
 def find_gaps(system: System, goal: str) -> tuple[list[Region], bool]:

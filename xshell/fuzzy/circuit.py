@@ -15,7 +15,7 @@ import numpy as np
 from xshell.arrays import Floats, Indices
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.fuzzy_checks import operators
-from xshell.knowledge.statements import Condition, Premise
+from xshell.knowledge.statements import Condition, Premise, negation
 
 NEVER, ALWAYS = 0, 1  # the first two nodes
 
@@ -97,7 +97,7 @@ class Circuit:
 
     def node(self, premise: Premise, negated: bool = False) -> int:
         if isinstance(premise, Condition):
-            return self._condition(replace(premise, negated=not premise.negated) if negated else premise)
+            return self._condition(negation(premise) if negated else premise)
         negated ^= premise.negated
         operator = self.operators[premise.operator.lower()]
         parts = [self.node(part, negated) for part in premise.parts]

@@ -60,7 +60,7 @@ def coefficients(rules: list[Rule], variable: Variable) -> tuple[list[str | None
 
     Those are (channels, inputs, rules), and NaN where a formula has no such term.
     """
-    channels = {option: place for place, option in enumerate(variable.options or [None])}
+    channels = {option: place for place, option in enumerate(variable.options_or_none)}
     inputs: dict[str | None, int] = {None: 0}
     sums: dict[tuple[int, int, int], float] = defaultdict(float)
     for place, rule in enumerate(rules):
@@ -145,7 +145,7 @@ class Support(Mamdani):
 
     def __init__(self, circuit: Circuit, variable: Variable) -> None:
         super().__init__(circuit, variable)
-        options: tuple[str | None, ...] = variable.options or (None,)
+        options = variable.options_or_none
         self.width = len(options)
         self.channels = [options.index(consequent.value) for consequent in self.consequents]
 
@@ -242,22 +242,22 @@ class Area(Mamdani):
         found = self._between(low, high)
         near_zero = np.flatnonzero(~low.any(axis=0) & high.any(axis=0))
         if len(near_zero) and self.aggregates_first:
-            found[:, near_zero] = self._at_a_gap(self.joined(strengths[:, 1, near_zero]))
+            found[:, near_zero] = self._bounds_near_zero(self.joined(strengths[:, 1, near_zero]))
         return found[None]
 
-    def _at_a_gap(self, most: Floats) -> Floats:
+    def _bounds_near_zero(self, most: Floats) -> Floats:
         """Tighter bounds for boxes in which every strength may be near 0.
 
         Scaling the aggregated set moves no defuzzifier, so each set in turn is taken as the strongest and
         scaled to 1.
         """
         live = (most > 0).astype(float)
-        is_cut = self.operators["implication"] == "min"
-        ceiling = np.minimum((self.curves > 0).T @ live, 1) if is_cut else self.curves.T @ live
+        clips = self.operators["implication"] == "min"
+        ceiling = np.minimum((self.curves > 0).T @ live, 1) if clips else self.curves.T @ live
         found = np.full((2, most.shape[1]), np.nan)
         for curve, level in zip(self.curves[:, :, None], most, strict=True):
             if level.any():
-                floor = np.fmin(curve / level, curve > 0) if is_cut else curve * np.ones_like(level)
+                floor = np.fmin(curve / level, curve > 0) if clips else curve * np.ones_like(level)
                 low, high = np.where(level > 0, self._between(floor, ceiling), np.nan)
                 found = np.array([np.fmin(found[0], low), np.fmax(found[1], high)])
         return found

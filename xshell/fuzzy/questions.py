@@ -34,7 +34,7 @@ def column_limits(kb: KnowledgeBase, cases: Cases) -> dict[str, Floats]:
 
 
 class Survey:
-    """The bounds of every node given the answers so far, and the question that each node is waiting on.
+    """The bounds of every node given the answers so far, and the question that each node proposes.
 
     `cells` holds every answer, of which those that `unasked` (inputs, cases) marks are hidden until `ask`.
     `limits` holds the ends (2, cases) of the answers that are bounds. `table` is kept up to date only
@@ -46,7 +46,7 @@ class Survey:
         self.system, self.limits, self.unasked, names = system, limits, unasked, system.kb.inputs
         self.cases = unasked.shape[1]
         self.table = system.circuit.new_table(2, self.cases)
-        self.awaited = np.full((system.size, self.cases), NONE, np.int32)  # the question of each node
+        self.proposed = np.full((system.size, self.cases), NONE, np.int32)  # the question of each node
         self._cells = np.array([cells[name] for name in names]).reshape(unasked.shape)
         self._is_unknown = np.isnan(self._cells)  # a don't-know or a bound
         for place, name in enumerate(names):
@@ -66,7 +66,7 @@ class Survey:
         self._update()
 
     def _fuzzify(self, stage: Stage, place: int) -> None:
-        """An answer's memberships. A bound settles only those that are level over all that it allows."""
+        """An answer's memberships. A bound settles only those that are constant over its interval."""
         name, fuzzifier = stage.variable.name, stage.fuzzifier
         memberships = fuzzifier.memberships(self._cells[place, None])[:, None]
         if self._is_unknown[place].any():
@@ -90,11 +90,11 @@ class Survey:
             self.questions |= dict.fromkeys(system.inferences, np.full(self.cases, NONE))
             return
         self.table[nodes] = np.where(self.unasked[owners, None], ANYTHING, self._answered)
-        self.awaited[nodes] = questions[owners]
+        self.proposed[nodes] = questions[owners]
         for name, stage in system.dependent_stages.items():
             compute(stage.layers, self.table)
             for layer in stage.layers:
-                self._pass_up(layer)
+                self._propagate(layer)
             if isinstance(stage, Inference):
                 self._infer(stage)
             else:
@@ -103,9 +103,9 @@ class Survey:
                 if node := system.circuit.numbers.get(name):
                     self.table[node] = np.nan_to_num(self.columns[name]) * guard
             for conditions in stage.conditions:
-                self.awaited[conditions] = self.questions[name]
+                self.proposed[conditions] = self.questions[name]
 
-    def held_back(self, goals: Sequence[str]) -> Indices:
+    def skipped_by_guard(self, goals: Sequence[str]) -> Indices:
         """For each case, an answered input that matters, but was not asked because its guard is unknown."""
         system, found = self.system, []
         for place, name in ((p, ask.name) for p, ask in enumerate(system.kb.inputs.values()) if ask.guard):
@@ -126,13 +126,15 @@ class Survey:
         known = np.where(np.isnan(ends), column, ends)
         return np.where(np.isnan(column), np.array(self.system.kb.inputs[name].limits)[:, None], known)
 
-    def _pass_up(self, layer: Layer) -> None:
+    def _propagate(self, layer: Layer) -> None:
         """Give each gate the question of its first part that could move it."""
         found = np.full((len(layer.nodes), self.cases), NONE, np.int32)
-        parts = zip(self.awaited[layer.parts[::-1]], self.sensitive_parts(layer)[::-1], strict=True)
-        for awaited, matters in parts:
-            found += (matters & (awaited != NONE)) * (awaited - found)  # faster than np.where on such a mask
-        self.awaited[layer.nodes] = found
+        parts = zip(self.proposed[layer.parts[::-1]], self.sensitive_parts(layer)[::-1], strict=True)
+        for proposed, matters in parts:
+            found += (matters & (proposed != NONE)) * (
+                proposed - found
+            )  # faster than np.where on such a mask
+        self.proposed[layer.nodes] = found
 
     def sensitive_parts(self, layer: Layer) -> Flags:
         """(size, gates, cases): the parts that would move their gate if they moved."""
@@ -146,13 +148,13 @@ class Survey:
     def _infer(self, stage: Inference) -> None:
         name, output, strengths = stage.variable.name, stage.output, stage.strengths(self.table)
         undecided = output.undecided(strengths)
-        questions = [self._vote(np.where(undecided, self.awaited[stage.premises], NONE), strengths[:, 1])]
+        questions = [self._vote(np.where(undecided, self.proposed[stage.premises], NONE), strengths[:, 1])]
         unsettled = undecided.any(axis=0)
         for source, readers in output.readers.items():
             guard = self.system.circuit.guards[source]
             low, high = self.table[guard]
             is_read = strengths[readers, 1].any(axis=0) & (high > 0)
-            questions += [np.where(is_read, q, NONE) for q in (self.awaited[guard], self.questions[source])]
+            questions += [np.where(is_read, q, NONE) for q in (self.proposed[guard], self.questions[source])]
             unsettled |= is_read & (self.unsettled[source] | (low < high))
         self.questions[name], self.unsettled[name] = _first(questions, self.cases), unsettled
         if stage.fuzzifier.sets:
@@ -160,14 +162,14 @@ class Survey:
             for nodes in stage.conditions:
                 self.table[nodes] = np.where(unsettled, ANYTHING, self.table[nodes])
 
-    def _vote(self, awaited: Indices, weights: Floats) -> Indices:
+    def _vote(self, proposed: Indices, weights: Floats) -> Indices:
         """For each case, the question with the largest total weight per unit of cost."""
-        slots = (awaited - NONE) * self.cases + np.arange(self.cases)
+        slots = (proposed - NONE) * self.cases + np.arange(self.cases)
         votes = np.bincount(slots.ravel(), weights.ravel(), (len(self.system.costs) + 1) * self.cases)
-        tally = votes.reshape(-1, self.cases).astype(float)
-        tally[0] = 0  # the votes for no question, which wins only where there is no other
-        tally[1:] /= self.system.costs
-        return np.asarray(tally.argmax(axis=0) + NONE)
+        totals = votes.reshape(-1, self.cases).astype(float)
+        totals[0] = 0  # the votes for no question, which wins only where there is no other
+        totals[1:] /= self.system.costs
+        return np.asarray(totals.argmax(axis=0) + NONE)
 
 
 def survey_of(system: System, answers: Answers) -> Survey:
@@ -212,7 +214,7 @@ def interview(survey: Survey, goals: Sequence[str]) -> Indices:
     asked: list[Indices] = []
     while True:
         questions = survey.question(goals)
-        asked.append(survey.held_back(goals) if (questions == NONE).all() else questions)
+        asked.append(survey.skipped_by_guard(goals) if (questions == NONE).all() else questions)
         if (asked[-1] == NONE).all():
             return np.array(asked)
         survey.ask(asked[-1])

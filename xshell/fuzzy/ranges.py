@@ -94,9 +94,9 @@ class Search:
         self.is_choice = np.array([bool(kb.inputs[name].options) for name in unknown])[:, None]
         spans = np.array([kb.inputs[name].limits for name in unknown], float)[:, :, None]
         self.units = np.where(self.is_choice, 1, np.ptp(spans, axis=1))  # options are told apart first
-        # A bound may leave a box unbounded. It is halved only in the stretch next to the range.
+        # A bound may leave a box unbounded. It is halved only in a window next to the range.
         nearest = np.clip(spans, self.whole[:, :1], self.whole[:, 1:])
-        self.stretch = nearest[:, :1] - self.units[:, None], nearest[:, 1:] + self.units[:, None]
+        self.window = nearest[:, :1] - self.units[:, None], nearest[:, 1:] + self.units[:, None]
         steps = [system.stages[name].fuzzifier.steps for name in unknown]
         self.steps = np.array([s + [np.inf] * (1 + max(map(len, steps)) - len(s)) for s in steps])[:, :, None]
         # Any answer will do for an unknown input that cannot matter.
@@ -104,14 +104,14 @@ class Search:
         self.verdicts = {goal: Verdicts(system, goal) for goal in goals if needs_certainty(kb, goal)}
         variables = [kb.variables[goal] for goal in goals]
         self.scales = np.array(
-            [[np.ptp(v.limits) if v.range else 1] for v in variables for _ in v.options or [v]]
+            [[np.ptp(v.limits) if v.range else 1] for v in variables for _ in v.options_or_none]
         )
 
     def ranges(self) -> Iterator[tuple[str, Floats, Flags]]:
         """Yield each goal, its bounds (channels, 2, boxes), and its possible labels if it needs certainty."""
         bounds, possible = self._refined()
         for goal in self.goals:
-            own_bounds, bounds = np.split(bounds, [len(self.system.kb.variables[goal].options) or 1])
+            own_bounds, bounds = np.split(bounds, [len(self.system.kb.variables[goal].options_or_none)])
             labels, possible = np.split(
                 possible, [len(self.verdicts[goal].labels) if goal in self.verdicts else 0]
             )
@@ -128,10 +128,10 @@ class Search:
         while boxes.shape[2] < FIRST_BOXES and self._widths(boxes).any(axis=0).all():
             boxes = self._halves(boxes)
         bounds, possible = self._enclosed(boxes)
-        least, greatest, met = self._sampled(boxes)
+        least, greatest, reached = self._sampled(boxes)
         for _ in range(MAX_ROUNDS * FEW_UNKNOWNS // max(len(self.unknown), FEW_UNKNOWNS)):
             beyond = np.fmax(least - bounds[:, 0], bounds[:, 1] - greatest) / self.scales
-            excess = np.fmax.reduce(beyond, initial=0) + (possible & ~met).any(axis=0)
+            excess = np.fmax.reduce(beyond, initial=0) + (possible & ~reached).any(axis=0)
             excess = np.where(self._widths(boxes).any(axis=0), excess, 0)
             worst = np.argsort(-excess, kind="stable")[: min(most, np.count_nonzero(excess > TOLERANCE))]
             if not len(worst):
@@ -144,7 +144,7 @@ class Search:
                 for old, new in zip((boxes, bounds, possible), (halves, *self._enclosed(halves)), strict=True)
             )
             low, high, seen = self._sampled(halves)
-            least, greatest, met = np.minimum(least, low), np.maximum(greatest, high), met | seen
+            least, greatest, reached = np.minimum(least, low), np.maximum(greatest, high), reached | seen
         return bounds, possible
 
     def _steps_within(self, boxes: Floats) -> Flags:
@@ -152,11 +152,11 @@ class Search:
 
     def _widths(self, boxes: Floats) -> Floats:
         """Widths as shares of the inputs' ranges, and 1 across a comparison's threshold."""
-        widths = np.ptp(boxes.clip(*self.stretch), axis=1) / self.units
+        widths = np.ptp(boxes.clip(*self.window), axis=1) / self.units
         return np.asarray(np.maximum(widths, self._steps_within(boxes).any(axis=1)))
 
     def _middles(self, boxes: Floats) -> Floats:
-        middles = boxes.clip(*self.stretch).mean(axis=1).clip(boxes[:, 0], boxes[:, 1])
+        middles = boxes.clip(*self.window).mean(axis=1).clip(boxes[:, 0], boxes[:, 1])
         return np.asarray(np.where(self.is_choice, np.floor(middles), middles))
 
     def _halves(self, boxes: Floats) -> Floats:
@@ -184,14 +184,14 @@ class Search:
         return np.concatenate([np.empty((0, table.shape[2]), bool), *found])
 
     def _sampled(self, boxes: Floats) -> tuple[Floats, Floats, Flags]:
-        """Each channel's extremes, and the verdicts, met at the boxes' middles and one corner of each."""
+        """Each channel's extremes, and the verdicts, reached at the boxes' middles and one corner of each."""
         middles = self._middles(boxes)
         corners = np.where(np.random.default_rng(0).random(middles.shape) < 0.5, boxes[:, 1], boxes[:, 0])
         run = self.system.run(self._columns(np.concatenate([middles, corners], axis=1)))
         values = np.concatenate([run.values[goal] for goal in self.goals]).T[:, :, None]
         points = {goal: run.values[goal][:, None] for goal in self.verdicts}
-        met = np.asarray(self._possible(points, run.table).any(axis=1, keepdims=True))
-        return np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf), met
+        reached = np.asarray(self._possible(points, run.table).any(axis=1, keepdims=True))
+        return np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf), reached
 
 
 def screen(survey: Survey, goal: str, averages: Floats) -> tuple[Flags, Flags]:
@@ -207,22 +207,24 @@ def screen(survey: Survey, goal: str, averages: Floats) -> tuple[Flags, Flags]:
     table, bounds = system.enclose(boxes, [goal])
     average = verdicts.within(averages[:, None, cases])
     could_be_sure = verdicts.agree(verdicts.possible(bounds[goal], table)) & (average.sum(axis=0) == 1)
-    met = np.zeros_like(average)
+    reached = np.zeros_like(average)
     for _ in range(MAX_SCREENING_ROUNDS):
         left = np.flatnonzero(~is_sure[cases] & ~is_open[cases])
         if not len(left):
             break
         draws = max(system.chunk // len(left), 1)
         some = {name: np.tile(box[:, left], draws) for name, box in boxes.items()}
-        run = system.run({name: _drawn(system.kb.inputs[name], box, generator) for name, box in some.items()})
+        run = system.run(
+            {name: _random_points(system.kb.inputs[name], box, generator) for name, box in some.items()}
+        )
         seen = verdicts.possible(run.values[goal][:, None], run.table)
-        met[:, left] |= seen.reshape(len(met), draws, -1).any(axis=1)
-        is_open[cases] = ~verdicts.agree(met)
-        is_sure[cases] = could_be_sure & (average & met).any(axis=0)
+        reached[:, left] |= seen.reshape(len(reached), draws, -1).any(axis=1)
+        is_open[cases] = ~verdicts.agree(reached)
+        is_sure[cases] = could_be_sure & (average & reached).any(axis=0)
     return is_sure, is_open
 
 
-def _drawn(variable: Variable, box: Floats, generator: np.random.Generator) -> Floats:
+def _random_points(variable: Variable, box: Floats, generator: np.random.Generator) -> Floats:
     """A random value in each of (2, cases) intervals. Half of the draws are at an end."""
     shares = np.clip(generator.uniform(-0.5, 1.5, box.shape[1]), 0, 1)
     values = (box[0] * (1 - shares) + box[1] * shares).clip(*box)

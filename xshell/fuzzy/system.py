@@ -1,8 +1,9 @@
 """A fuzzy knowledge base compiled to arrays: fuzzify, infer and defuzzify, for many cases at once."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -22,11 +23,14 @@ from xshell.knowledge.statements import (
     COMPARISONS,
     Ask,
     Condition,
+    Cut,
     FuzzySet,
     Premise,
     Rule,
     Variable,
     conditions,
+    negation,
+    unnegated,
 )
 
 CHUNK_CELLS = 2**17  # the table of one chunk of cases stays in the processor's cache
@@ -92,8 +96,8 @@ class Fuzzifier:
     @cached_property
     def steps(self) -> list[float]:
         """For each comparison, the first number on its upper side."""
-        cuts = ((float(c.threshold), c.comparison in (">", "<=")) for c in self.sets if c.comparison)
-        return sorted({float(np.nextafter(cut, np.inf)) if is_strict else cut for cut, is_strict in cuts})
+        cuts = (Cut.of(condition) for condition in self.sets if condition.comparison)
+        return sorted({math.nextafter(at, math.inf) if is_strict else float(at) for at, is_strict in cuts})
 
     @cached_property
     def _extremes(self) -> Floats:
@@ -197,9 +201,9 @@ class System:
 
     def _stage(self, variable: Variable, read: list[Condition]) -> Stage:
         kb, circuit, name = self.kb, self.circuit, variable.name
-        fuzzifier = Fuzzifier(kb, variable, dict.fromkeys(replace(c, negated=False) for c in read))
+        fuzzifier = Fuzzifier(kb, variable, dict.fromkeys(map(unnegated, read)))
         nodes = circuit.add(list(fuzzifier.sets))
-        negations = circuit.add([replace(c, negated=True) for c in fuzzifier.sets]) if self._has_not else None
+        negations = circuit.add([*map(negation, fuzzifier.sets)]) if self._has_not else None
         if name in kb.inputs:
             guard = kb.inputs[name].guard
             circuit.guards[name] = circuit.node(guard) if guard else ALWAYS

@@ -16,7 +16,7 @@ import numpy as np
 
 from xshell.arrays import Flags, Floats
 from xshell.cases.columns import Column, encode
-from xshell.graded.network import Gate, GradedNetwork, Links, Sums, Weights, is_bare
+from xshell.graded.network import Gate, GradedNetwork, Links, Sums, Weights
 from xshell.knowledge.answers import Answers, is_answered, is_graded
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.frequencies import interval, is_unknown
@@ -59,14 +59,14 @@ def _probabilistic_or(degrees: Iterable[Degree]) -> Degree:
     return _complement(_product(map(_complement, degrees)))
 
 
-class Tally(NamedTuple):
+class SumDistribution(NamedTuple):
     """The possible sums of strengths, in order, and their probabilities."""
 
     sums: Floats
     probabilities: Floats
 
     @classmethod
-    def of(cls, votes: Votes, end: int) -> "Tally":
+    def of(cls, votes: Votes, end: int) -> "SumDistribution":
         """The distribution of the sum at its lowest (`end` 0), as expected (1) or at its highest (2)."""
         probabilities = {Decimal(0): 1.0}
         for strength, degrees in votes:
@@ -100,9 +100,9 @@ def winning(votes: Sequence[Votes], default: int | None) -> list[Degree]:
     """
     if len(votes) == 1 and default is None and all(strength > 0 for strength, _ in votes[0]):
         return [_rounded(_probabilistic_or([degree for _, degree in votes[0]]))]
-    counts = Counter(votes if len(votes) > 1 else [*votes, ()])  # options with equal votes are taken together
-    tallies = [[Tally.of(own, end) for own in counts] for end in range(3)]
-    leads = (_leading(tallies[end], tallies[2 - end], counts.values()) for end in range(3))
+    counts = Counter(votes if len(votes) > 1 else [*votes, ()])  # equal options are taken together
+    distributions = [[SumDistribution.of(own, end) for own in counts] for end in range(3)]
+    leads = (_leading(distributions[end], distributions[2 - end], counts.values()) for end in range(3))
     by_votes = dict(zip(counts, map(_rounded, zip(*leads, strict=True)), strict=True))
     degrees = [by_votes[own] for own in votes]
     if default is not None:
@@ -111,11 +111,13 @@ def winning(votes: Sequence[Votes], default: int | None) -> list[Degree]:
     return degrees
 
 
-def _leading(tallies: list[Tally], rivals: list[Tally], counts: Iterable[int]) -> Iterator[float]:
-    """For each tally, the probability that its sum exceeds those of all the rivals but its own."""
-    sums = np.unique(np.concatenate([tally.sums for tally in tallies]))
+def _leading(
+    distributions: list[SumDistribution], rivals: list[SumDistribution], counts: Iterable[int]
+) -> Iterator[float]:
+    """For each distribution, the probability that its sum exceeds all `rivals` but the one at its place."""
+    sums = np.unique(np.concatenate([own.sums for own in distributions]))
     total = np.asarray(sum(n * rival.log_below(sums) for n, rival in zip(counts, rivals, strict=True)))
-    for (own, probabilities), rival in zip(tallies, rivals, strict=True):
+    for (own, probabilities), rival in zip(distributions, rivals, strict=True):
         yield float(probabilities @ np.exp(total[sums.searchsorted(own)] - rival.log_below(own)))
 
 
@@ -197,7 +199,7 @@ class GradedInference(dict[int, Degree]):
 
     def _by_neurons(self, name: str) -> list[Degree]:
         """The highest level at which each option's sum leads every rival's."""
-        sums, count = self.network.sums(name), len(self.kb.variables[name].options) or 1
+        sums, count = self.network.sums(name), len(self.kb.variables[name].options_or_none)
         unions = (c for weights in sums.others.values() for c in weights if c.values[1:])
         self._levels.update(*(self.holds(c) for c in unions if c.name in self.kb.rules))  # options add up
         levels = np.unique(np.round([*self._levels, *(1 - level for level in self._levels)], DIGITS))[1:]
@@ -240,7 +242,10 @@ class GradedInference(dict[int, Degree]):
         return np.asarray(total)
 
     def _plain_terms(self, sums: Sums, leads: Leads, levels: Floats | None) -> Floats:
-        """What the yes/no inputs with no guard add. One that counts both ways, or neither, adds ±|weight|."""
+        """What the yes/no inputs with no guard add to the leads, as in `_leads`.
+
+        At a level that both yes and no reach, an input adds |weight|; at one that neither does, −|weight|.
+        """
         grades = self._encoded[sums.places]
         is_blank = np.isnan(grades)
         yes, no = (_counted((1 + side * np.where(is_blank, 0, grades)) / 2, levels).T for side in (1, -1))
@@ -251,7 +256,7 @@ class GradedInference(dict[int, Degree]):
         return np.asarray(leads((yes - no) @ sums.matrix) + sizes[:-1] + unknown[:, None])
 
     def _terms(self, source: str, weights: Weights, leads: Leads, levels: Floats | None) -> Iterator[Floats]:
-        """What any other name adds."""
+        """What a name that is not in `Sums.matrix` adds to the leads."""
         if source in self.kb.inputs and source not in self.grades:
             amounts = self._amounts(source, weights, leads)
             yield _gated(amounts, self.guards[source], levels) if source in self.guards else amounts
@@ -259,7 +264,7 @@ class GradedInference(dict[int, Degree]):
         for condition, row in weights.items():
             if source in self.network.smooth and levels is not None:
                 yield _by_sign(leads(row), *self._smooth_bounds[source])
-            elif source in self.network.smooth or is_bare(self.kb, condition):
+            elif self.kb.is_bare(condition):
                 yield _by_sign(leads(row), self.numbers[source][:, None], self.numbers[source][::-1, None])
             else:
                 yield _gated(leads(row), self.holds(condition), levels)
@@ -272,11 +277,11 @@ class GradedInference(dict[int, Degree]):
 
         def added(points: Floats) -> Floats:
             free, kept = Column(variable, points), Column(variable, points.clip(*ends))
-            values = [(kept if is_bare(self.kb, c) else free).holds(c) for c in weights]
+            values = [(kept if self.kb.is_bare(c) else free).holds(c) for c in weights]
             return np.asarray(np.transpose(values) @ np.array([*weights.values()]))
 
         if answer is None:
-            points, probabilities = self.network.averages[source]
+            points, probabilities = self.network.distributions[source]
             expected = leads(probabilities @ added(points))
         else:
             expected = leads(added(np.array([encode(variable, answer)]))[0])
@@ -355,7 +360,7 @@ def _counted(degrees: Floats, levels: Floats | None) -> Floats:
 
 
 def _gated(amounts: Floats, degree: Degree, levels: Floats | None) -> Floats:
-    """Amounts that apply to a degree: a gain where it counts, and a loss unless its complement does."""
+    """Amounts under a condition: a gain counts if its degree does, a loss unless its complement does."""
     counted = _counted(np.array([*degree, *_complement(degree)]), levels)
     return _by_sign(amounts, counted[:3], 1 - counted[3:])
 

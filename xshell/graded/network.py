@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from decimal import Decimal
 from functools import cache, partial
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from xshell.knowledge.statements import (
     Condition,
     Kind,
     Premise,
+    unnegated,
     without_outer_not,
 )
 
@@ -34,7 +34,7 @@ class Sums:
 
     def __init__(self, network: "GradedNetwork", name: str) -> None:
         kb = network.kb
-        options: tuple[str | None, ...] = kb.variables[name].options or (None,)
+        options = kb.variables[name].options_or_none
         zeros = partial(np.zeros, max(len(options), 2))
         weights: dict[str, Weights] = defaultdict(lambda: defaultdict(zeros))
         self.bias, self.tolerance = zeros(), 0.0  # a sum within the tolerance of zero is zero
@@ -42,7 +42,7 @@ class Sums:
             place = options.index(neuron.option)
             for term in neuron.terms:
                 weight, condition = float(term.weight), term.condition
-                row = weights[condition.name][_positive(condition)] if condition else self.bias
+                row = weights[condition.name][unnegated(condition)] if condition else self.bias
                 row[place] += -weight if condition and condition.negated else weight
                 self.tolerance += 1e-13 * abs(weight) * min(max(map(abs, _limits(kb, condition))), 1)
         self.readings = network.links({source: len(rows) for source, rows in weights.items()})
@@ -53,10 +53,6 @@ class Sums:
         self.places = np.array([network.places[source] for source in plain], np.intp)
         self.matrix = np.reshape([[*weights.pop(source).values()] for source in plain], (-1, len(self.bias)))
         self.others = weights
-
-
-def _positive(condition: Condition) -> Condition:
-    return replace(condition, negated=False) if condition.negated else condition
 
 
 def _swing(kb: KnowledgeBase, weights: Weights) -> float:
@@ -79,10 +75,10 @@ class GradedNetwork:
     """A knowledge base with its names and premises numbered. Equal premises are one node."""
 
     def __init__(self, kb: KnowledgeBase) -> None:
-        self.kb, self.averages = kb, distributions(kb, even_points=1)
+        self.kb, self.distributions = kb, distributions(kb, even_points=1)
         names = sorted(kb.variables, key=lambda name: (kb.depths[name], name), reverse=True)
         self.names, self.places = np.array(names, object), {name: place for place, name in enumerate(names)}
-        self.means = np.array([self.averages[name].mean if name in kb.inputs else 0 for name in names])
+        self.means = np.array([self.distributions[name].mean if name in kb.inputs else 0 for name in names])
         yes_no = (name for name in kb.neurons if kb.variables[name].kind is Kind.YESNO)
         self.smooth = {name for name in yes_no if kb.activation(name) != "step"}  # tanh and sigmoid units
         self.nodes: list[Condition | Gate] = []
@@ -108,7 +104,7 @@ class GradedNetwork:
 
     def _votes(self, name: str) -> list[list[tuple[Decimal, int]]]:
         """For each option, or just once, the signed strength and the node of each rule."""
-        options: tuple[str | None, ...] = self.kb.variables[name].options or (None,)
+        options = self.kb.variables[name].options_or_none
         votes: dict[str | None, list[tuple[Decimal, int]]] = {option: [] for option in options}
         for rule, option, strength in self.kb.votes(name):
             votes[option].append((strength, self.node(rule.premise)))
@@ -120,12 +116,12 @@ class GradedNetwork:
         assert isinstance(condition, Condition)
         if condition.values:
             return sum(self._by_option(condition.name)[option] for option in dict.fromkeys(condition.values))
-        values, probabilities = self.averages[condition.name]
-        truths = Column(self.kb.inputs[condition.name], values).holds(_positive(condition))
+        values, probabilities = self.distributions[condition.name]
+        truths = Column(self.kb.inputs[condition.name], values).holds(unnegated(condition))
         return float((truths + 1) @ probabilities / 2)
 
     def _option_probabilities(self, name: str) -> dict[str, float]:
-        options, (values, probabilities) = self.kb.inputs[name].options, self.averages[name]
+        options, (values, probabilities) = self.kb.inputs[name].options, self.distributions[name]
         totals = np.bincount(values.astype(np.intp), probabilities, len(options))
         return dict(zip(options, totals.tolist(), strict=True))
 

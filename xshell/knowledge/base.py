@@ -287,6 +287,11 @@ class KnowledgeBase:
         kinds = (self.neurons, self.rules, self.scores, self.chains)
         return [statement for kind in kinds for statement in kind.get(name, ())]
 
+    def line_of(self, name: str) -> int:
+        """The line that declares a name, or else the first that defines it."""
+        statements = [self.variables[name], *self.definitions(name), self.lets.get(name)]
+        return next((statement.line for statement in statements if statement and statement.line), 0)
+
     def _lines(self, name: str) -> Iterator[Statement]:
         """The lines that a name's value depends on. In a chain, these end at its last branch."""
         for statement in [self.inputs[name]] if name in self.inputs else self.definitions(name):

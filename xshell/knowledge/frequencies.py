@@ -17,14 +17,17 @@ def is_unknown(answer: Answer) -> bool:
     return answer is None or isinstance(answer, Bound)
 
 
-def interval(variable: Variable, answer: Answer, closed: bool = False) -> tuple[float, float]:
+def interval(
+    variable: Variable, answer: Answer, closed: bool = False, in_range: bool = True
+) -> tuple[float, float]:
     """The least and greatest value that a number, a bound or a don't-know allows.
 
     A bound ends with the range, unless it lies at or beyond that end. `closed` reads > as >= and < as <=.
+    Without `in_range`, the variable's range is ignored.
     """
     if isinstance(answer, float):
         return answer, answer
-    low, high = variable.limits
+    low, high = variable.limits if in_range else (-MAX_NUMBER, MAX_NUMBER)
     if not isinstance(answer, Bound):
         return low, high
     if answer.upper is not None:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from decimal import Decimal
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -21,6 +20,7 @@ from xshell.knowledge.statements import (
     Term,
     names_read,
     rows_of,
+    unnegated,
 )
 
 
@@ -106,7 +106,7 @@ class Graph:
         return node
 
     def _premise(self, premise: Premise) -> Node:
-        plain = replace(premise, negated=False) if premise.negated else premise
+        plain = unnegated(premise)
         if not isinstance(plain, Condition):
             if self._is_added(plain):
                 self._join(plain.parts, plain)

@@ -36,6 +36,7 @@ from xshell.knowledge.statements import (
     Condition,
     Consequent,
     Count,
+    Cut,
     Example,
     Formula,
     Frequencies,
@@ -57,6 +58,7 @@ from xshell.knowledge.statements import (
     conditions,
     names_read,
     negation,
+    unnegated,
     with_rows,
 )
 from xshell.knowledge.writing import subject, write_premise
@@ -114,7 +116,7 @@ def lower(kb: KnowledgeBase) -> Lowered:
 class _Lowering:
     def __init__(self, kb: KnowledgeBase) -> None:
         self.kb, self.result = kb, Lowered(kb)
-        self.made: list[Statement] = []
+        self.statements: list[Statement] = []
         self.line = 0
         self.flags: dict[object, Condition] = {}
         self.thresholds: dict[tuple[str, int], bool] = {}  # for each `x >= k`, whether written `x > k - 1`
@@ -127,21 +129,23 @@ class _Lowering:
         for name in self.kb.depths:
             self._declare(self.kb.variables[name])
         order = {name: place for place, name in enumerate(self.kb.variables)}
-        self.made.sort(key=lambda statement: order.get(self.result.question_of(_names(statement)[0]), 0))
+        self.statements.sort(
+            key=lambda statement: order.get(self.result.question_of(_names(statement)[0]), 0)
+        )
         for statement in self.kb.statements:
             self.line = statement.line
-            self.made += [*self._statement(statement)]
+            self.statements += [*self._statement(statement)]
         for (name, value, is_excluded), premises in self.required.items():
             policy = self.result.policies.setdefault(name, Policy())
             flags = policy.excluded if is_excluded else policy.required
             flags[value] = self._flag(any_of(*premises)).name  # type: ignore[index]
-        own = self._take_definitions() if self.kb.model == "neural" else {}
+        own = self._pop_definitions() if self.kb.model == "neural" else {}
         for name, policy in self.result.policies.items():
             self._enforce(self.kb.variables[name], policy, own.get(name, []))
-        generated = {name for s in self.made for name in _names(s) if isinstance(name, Phrase)}
+        generated = {name for s in self.statements for name in _names(s) if isinstance(name, Phrase)}
         if taken := generated & {name for name in self.kb.variables if not isinstance(name, Phrase)}:
             raise XshellError(f'The name "{min(taken)}" is also how a condition reads. Rename it.')
-        return replace(self.result, core=KnowledgeBase(tuple(self.made)))
+        return replace(self.result, core=KnowledgeBase(tuple(self.statements)))
 
     def _declare(self, variable: Variable) -> None:
         name, self.line = variable.name, variable.line
@@ -155,14 +159,14 @@ class _Lowering:
         elif isinstance(variable, Ask):
             guard = variable.guard and self._premise(variable.guard)
             if not variable.is_any_of:
-                self.made.append(replace(variable, guard=guard, is_whole=False))
+                self.statements.append(replace(variable, guard=guard, is_whole=False))
             for option in variable.options if variable.is_any_of else ():
                 self.result.members[member(name, option)] = name, option
                 self._ask(Ask(member(name, option), guard=guard), cost)
         elif variable.range and not isinstance(variable, Conclude):
-            self.made.append(replace(variable, range=_decimals(self.ranges[name])))
+            self.statements.append(replace(variable, range=_decimals(self.ranges[name])))
         else:
-            self.made.append(replace(variable, is_whole=False))
+            self.statements.append(replace(variable, is_whole=False))
 
     def _range(self, variable: Variable) -> Interval:
         """What a number can be while its inputs lie in their ranges."""
@@ -188,7 +192,7 @@ class _Lowering:
         self._ask(ask, max((self.costs[name] for name in sources), default=0) or 1)
 
     def _ask(self, ask: Ask, cost: float) -> None:
-        self.made += [replace(ask, line=self.line), Note("cost", ask.name, None, (str(cost),))]
+        self.statements += [replace(ask, line=self.line), Note("cost", ask.name, None, (str(cost),))]
 
     def _statement(self, statement: Statement) -> Iterator[Statement]:
         match statement:
@@ -211,9 +215,9 @@ class _Lowering:
 
     def _premise(self, premise: Premise) -> Premise:
         if isinstance(premise, Condition):
-            lowered = self._condition(replace(premise, negated=False))
+            lowered = self._condition(unnegated(premise))
         elif premise.minimum:
-            lowered = self._at_least(replace(premise, negated=False))
+            lowered = self._at_least(unnegated(premise))
         else:
             return replace(premise, parts=tuple(map(self._premise, premise.parts)))
         return negation(lowered) if premise.negated else lowered
@@ -233,7 +237,7 @@ class _Lowering:
 
     def _whole(self, condition: Condition) -> Condition:
         """`x > 2` and `x >= 3` become the same threshold, spelled as it first was."""
-        (threshold, is_strict), is_above = _cut(condition), ">" in condition.comparison
+        (threshold, is_strict), is_above = Cut.of(condition), ">" in condition.comparison
         least = math.floor(threshold) + 1 if is_strict else math.ceil(threshold)
         is_strict = self.thresholds.setdefault((condition.name, least), is_strict)
         comparison = (">" if is_above else "<=") if is_strict else (">=" if is_above else "<")
@@ -242,7 +246,7 @@ class _Lowering:
     def _relation(self, condition: Condition) -> Condition:
         """`a > b` and `a <= b` read one input."""
         pair, is_inclusive = (condition.name, condition.other), "=" in condition.comparison
-        key = pair if condition.comparison in (">", "<=") else pair[::-1]
+        key = pair if Cut.of(condition).strict else pair[::-1]
         if key not in self.flags:
             name, guards = Phrase(write_premise(condition)), list(filter(None, map(self._guard, pair)))
             ask = Ask(name, guard=self._premise(all_of(*guards)) if guards else None)
@@ -257,7 +261,7 @@ class _Lowering:
             if self.kb.model == "neural":
                 terms = (t for part in junction.parts for t in self._points(Decimal(1), part, self.line))
                 bias = Term(Decimal("0.5") - junction.minimum)
-                self.made.append(Neuron(name, _with_one_bias(*terms, bias), line=self.line))
+                self.statements.append(Neuron(name, _with_one_bias(*terms, bias), line=self.line))
             else:
                 ways = combinations(map(self._premise, junction.parts), junction.minimum)
                 self._define(name, any_of(*(all_of(*way) for way in ways)))
@@ -272,7 +276,7 @@ class _Lowering:
         return self.flags[premise]
 
     def _define(self, name: str, *parts: Premise, option: str | None = None) -> None:
-        self.made.append(Rule(all_of(*parts), (Consequent(name, option),), line=self.line))
+        self.statements.append(Rule(all_of(*parts), (Consequent(name, option),), line=self.line))
 
     def _term(self, term: Term) -> list[Term]:
         lowered = term.condition and self._premise(term.condition)
@@ -283,7 +287,7 @@ class _Lowering:
         return [replace(term, weight=weight, condition=self._flag(premise)) for weight, premise in halves]
 
     def _points(self, points: Decimal, premise: Premise | None, line: int) -> Iterator[Term]:
-        """Weights that add so many points where a premise holds, and nothing elsewhere."""
+        """The terms of a neuron that add `points` where a premise holds, and nothing elsewhere."""
         if premise is None:
             yield Term(points, line=line)
             return
@@ -308,7 +312,7 @@ class _Lowering:
         name = Phrase(write_premise(conjunction))
         if name not in self.flags:
             terms = [Term(Decimal(1), part) for part in conditions(conjunction)]
-            self.made.append(Neuron(name, (*terms, Term(Decimal(1 - len(terms)))), line=self.line))
+            self.statements.append(Neuron(name, (*terms, Term(Decimal(1 - len(terms)))), line=self.line))
             self.flags[name] = Condition(name)
         return self.flags[name]
 
@@ -321,7 +325,7 @@ class _Lowering:
             if rule is not branches[-1]:
                 above.append(self._flag(premise))
             if len(above) > BRANCHES_PER_FLAG:
-                name = Phrase(f"(earlier branches {len(self.made)})")
+                name = Phrase(f"(earlier branches {len(self.statements)})")
                 self._define(name, any_of(*above))
                 above = [Condition(name)]
 
@@ -332,10 +336,10 @@ class _Lowering:
                 option, is_negated = others[0], False
             self.required[name, option or not is_negated, bool(option) and is_negated].append(rule.premise)
 
-    def _take_definitions(self) -> dict[str, list[Statement]]:
+    def _pop_definitions(self) -> dict[str, list[Statement]]:
         """Remove and return the statements that define each conclusion that has required rules."""
         own, kept = defaultdict(list), list[Statement | None]()
-        for statement in self.made:
+        for statement in self.statements:
             names = [n for n in _names(statement) if n in self.result.policies and _is_definition(statement)]
             for name in names:
                 own[name].append(statement)
@@ -343,7 +347,7 @@ class _Lowering:
                 kept.append(statement)
             elif isinstance(statement, Rule):
                 kept.append(statement.concluding(c for c in statement.consequents if c.name not in names))
-        self.made = list(filter(None, kept))
+        self.statements = list(filter(None, kept))
         return own
 
     def _enforce(self, variable: Variable, policy: Policy, own: list[Statement]) -> None:
@@ -353,24 +357,26 @@ class _Lowering:
             policy.bases[frozenset()] = name
             return
         flags = {value: Condition(flag) for value, flag in policy.required.items()}
-        barred = {option: Condition(flag) for option, flag in policy.excluded.items()}
+        exclusions = {option: Condition(flag) for option, flag in policy.excluded.items()}
         for value in filter(None, flags):  # FALSE needs no rule
             rivals = [f for v, f in flags.items() if v != value]
-            rivals += (f for option, f in barred.items() if option == value)
+            rivals += (f for option, f in exclusions.items() if option == value)
             option = value if isinstance(value, str) else None
             self._define(name, flags[value], *map(negation, rivals), option=option)
-        for excluded in (frozenset(s) for size in range(len(barred) + 1) for s in combinations(barred, size)):
+        for excluded in (
+            frozenset(s) for size in range(len(exclusions) + 1) for s in combinations(exclusions, size)
+        ):
             options = tuple(option for option in variable.options if option not in excluded)
             state = [*map(negation, flags.values())]
-            state += (f if option in excluded else negation(f) for option, f in barred.items())
+            state += (f if option in excluded else negation(f) for option, f in exclusions.items())
             if excluded and len(options) < 2:
                 for option in options:
                     self._define(name, *state, option=option)
                 continue
-            without = "".join(f", not {spelled(option)}" for option in barred if option in excluded)
+            without = "".join(f", not {spelled(option)}" for option in exclusions if option in excluded)
             base = policy.bases[excluded] = Phrase(f"({subject(name)} before REQUIRE{without})")
-            self.made.append(Variable(base, options=options, line=self.line))
-            self.made += filter(None, (_renamed(statement, name, base, excluded) for statement in own))
+            self.statements.append(Variable(base, options=options, line=self.line))
+            self.statements += filter(None, (_renamed(statement, name, base, excluded) for statement in own))
             for option in options:
                 self._define(name, Condition(base, (option,)), *state, option=option)
             if not options:
@@ -406,21 +412,16 @@ def _with_one_bias(*terms: Term) -> tuple[Term, ...]:
     return (*(term for term in terms if term.condition), Term(bias))
 
 
-def _cut(condition: Condition) -> tuple[Decimal, bool]:
-    """A comparison's threshold, and whether the threshold itself lies on the lower side."""
-    return condition.threshold, condition.comparison in (">", "<=")
-
-
 def _steps(premise: Junction) -> list[tuple[int, Condition | None]]:
     """A premise on one number as a sum of steps: +1 at each threshold where it starts to hold, else -1."""
-    name, cuts = next(conditions(premise)).name, sorted({*map(_cut, conditions(premise))})
+    name, cuts = next(conditions(premise)).name, sorted({*map(Cut.of, conditions(premise))})
 
     def bits(part: Premise) -> int:
         """Bit i is set if the part holds between cuts i - 1 and i."""
         if isinstance(part, Junction):
             held = reduce(operator.and_ if part.operator == "AND" else operator.or_, map(bits, part.parts))
         else:
-            above = -1 << bisect_right(cuts, _cut(part))
+            above = -1 << bisect_right(cuts, Cut.of(part))
             held = above if ">" in part.comparison else ~above
         return ~held if part.negated else held
 

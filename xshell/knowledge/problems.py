@@ -38,7 +38,7 @@ MAX_CHAIN = 2500
 MAX_CHAIN_NAMES = 500  # concluded by one `ELSE IF` chain: each reads every branch above its own
 MAX_INPUTS = 20_000
 MAX_EXCLUDED = 3  # options of one conclusion that required rules may rule out: each doubles its size
-MAX_WAYS = 500  # to meet an `at least` in a fuzzy system
+MAX_COMBINATIONS = 500  # of conditions that meet one `at least`, in a fuzzy system
 
 
 def validate(kb: KnowledgeBase, problems: list[Problem]) -> list[Problem]:
@@ -168,8 +168,8 @@ def _bad_fuzzy_premises(kb: KnowledgeBase) -> Iterator[Problem]:
     read = [(let.line, name) for let in kb.lets.values() for name in names_in(let.formula)]
     for line, premise in kb.premises():
         read += ((line, name) for c in conditions(premise) if c.other for name in names_read(c))
-        if _ways(premise) > MAX_WAYS:
-            limit = f"a fuzzy `at least` may be met in up to {MAX_WAYS} ways"
+        if _combination_count(premise) > MAX_COMBINATIONS:
+            limit = f"a fuzzy `at least` may be met in up to {MAX_COMBINATIONS} ways"
             yield Problem(line, f"{limit}. List fewer conditions.")
     for line, name in read:
         if name not in kb.lets and (name not in kb.inputs or kb.inputs[name].guard):
@@ -177,10 +177,10 @@ def _bad_fuzzy_premises(kb: KnowledgeBase) -> Iterator[Problem]:
             yield Problem(line, message)
 
 
-def _ways(premise: Premise) -> int:
+def _combination_count(premise: Premise) -> int:
     if isinstance(premise, Condition):
         return 1
-    return max([math.comb(len(premise.parts), premise.minimum), *map(_ways, premise.parts)])
+    return max([math.comb(len(premise.parts), premise.minimum), *map(_combination_count, premise.parts)])
 
 
 def _bad_requirements(kb: KnowledgeBase) -> Iterator[Problem]:

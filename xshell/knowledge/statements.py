@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 FORMAT = 2  # the newest. A file that needs nothing of it is written as format 1.
 AT_LEAST = "at least"
@@ -52,6 +52,17 @@ class Condition:
     is_membership: bool = False
 
 
+class Cut(NamedTuple):
+    """The boundary `x > at` if strict, else `x >= at`. Cuts sort from left to right."""
+
+    at: Decimal
+    strict: bool
+
+    @classmethod
+    def of(cls, condition: Condition) -> Cut:
+        return cls(condition.threshold, condition.comparison in (">", "<="))
+
+
 @dataclass(frozen=True)
 class Junction:
     """Parts joined by AND or OR, or before lowering `at least` a minimum. An AND of no parts holds."""
@@ -63,6 +74,7 @@ class Junction:
 
 
 Premise = Condition | Junction
+P = TypeVar("P", bound=Premise)
 
 
 def all_of(*parts: Premise) -> Premise:
@@ -73,8 +85,12 @@ def any_of(*parts: Premise) -> Premise:
     return parts[0] if len(parts) == 1 else Junction("OR", parts)
 
 
-def negation(premise: Premise) -> Premise:
+def negation(premise: P) -> P:
     return replace(premise, negated=not premise.negated)
+
+
+def unnegated(premise: P) -> P:
+    return negation(premise) if premise.negated else premise
 
 
 def conditions(premise: Premise | None) -> Iterator[Condition]:
@@ -136,6 +152,16 @@ class Variable(Statement):
         if self.is_any_of:
             return Kind.ANY_OF
         return Kind.CHOICE if self.options else Kind.NUMBER if self.range else Kind.YESNO
+
+    @property
+    def options_or_none(self) -> tuple[str | None, ...]:
+        """What has a sum or a degree of its own: each option, or else None for the variable itself."""
+        return self.options or (None,)
+
+    @property
+    def values(self) -> tuple[bool | str, ...]:
+        """What a choice or a yes/no can be."""
+        return self.options or (False, True)
 
     @property
     def limits(self) -> tuple[float, float]:

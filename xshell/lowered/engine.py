@@ -1,4 +1,4 @@
-"""The engine for a knowledge base that needs lowering: answers go down to the core, and findings come up."""
+"""The engine for a lowered knowledge base: it translates answers into the core, and findings back."""
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -42,13 +42,15 @@ class LoweredEngine:
         self.translator = Translator(kb, crisp)
         self.upstream = cache(lambda goal: kb.upstream([goal]))
         bare = (c.name for c in kb.core.conditions() if not c.comparison and c.name in kb.inputs)
-        self._summed = [name for name in dict.fromkeys(bare) if kb.inputs[name].is_whole]  # with a weight
+        self._weighted_wholes = [name for name in dict.fromkeys(bare) if kb.inputs[name].is_whole]
         self.operands = {source for name in self.lowered.computed for source in self.translator.sources[name]}
-        self._behind_formulas = kb.upstream(self.operands & kb.variables.keys())
+        self._read_by_formulas = kb.upstream(self.operands & kb.variables.keys())
 
     def is_direct(self, goals: Sequence[str]) -> bool:
         """Whether the core's findings are these goals' own, as where a base has only scores and chains."""
-        is_indirect = self.lowered.computed or self.lowered.members or self.lowered.policies or self._summed
+        is_indirect = (
+            self.lowered.computed or self.lowered.members or self.lowered.policies or self._weighted_wholes
+        )
         return not (is_indirect or any(self.kb.variables[goal].range for goal in goals))
 
     def assess(self, answers: Answers, goals: Sequence[str]) -> Assessment:
@@ -92,21 +94,21 @@ class LoweredEngine:
         finding, sources = core[goal], [goal]
         if policy := self.lowered.policies.get(goal):
             finding, sources = enforced(self.kb.variables[goal], policy, core, self.takes_grades)
-        return self._lifted(translation, finding), sources
+        return self._as_written(translation, finding), sources
 
-    def _alone(self, translation: Translation, goal: str) -> Finding:
+    def _assess_goal(self, translation: Translation, goal: str) -> Finding:
         core = self._assess_core(translation, self._core_names([goal]))
         return self._finding(translation, goal, core.findings)[0]
 
     def _question(self, translation: Translation, core: Assessment, sources: list[str]) -> str | None:
-        """The next question for `sources`. The core is assessed again if it pursued anything else."""
+        """The next question for `sources`. The core is assessed again if its goals were others."""
         concluded = [name for name in sources if name not in self.lowered.computed]
         if set(concluded) != core.findings.keys():
             core = self._assess_core(translation, concluded)
         names = [core.question, *(name for name in sources if name in self.lowered.computed)]
         return next(filter(None, (self.translator.question(translation, name) for name in names)), None)
 
-    def _lifted(self, translation: Translation, finding: Finding) -> Finding:
+    def _as_written(self, translation: Translation, finding: Finding) -> Finding:
         """A finding of the core, in terms of the questions that a person is asked."""
         name = finding.name
         if failure := translation.failure(finding.needs):
@@ -130,7 +132,7 @@ class LoweredEngine:
     def _unknown(self, translation: Translation, goal: str) -> list[str]:
         """The unknown inputs that reach a goal through formulas, or as whole numbers in a sum."""
         numbers = (translation.numbers[name] for name in self.translator.order(goal))
-        summed = (name for name in self._summed if name in self.upstream(goal))
+        summed = (name for name in self._weighted_wholes if name in self.upstream(goal))
         unknown = (name for name in summed if not isinstance(translation.answers.get(name), float))
         return list(dict.fromkeys([*(need for number in numbers for need in number.needs), *unknown]))
 
@@ -139,13 +141,13 @@ class LoweredEngine:
         goal = finding.name
         if finding.needs or not self.translator.order(goal):
             return finding
-        read = self.upstream(goal) & self._behind_formulas
+        read = self.upstream(goal) & self._read_by_formulas
         numbers = (name for name, ask in self.kb.inputs.items() if name in read and ask.range)
         unknown = [name for name in numbers if not isinstance(answers.get(name), float)]
         if not unknown:
             return finding
-        loose = self._alone(self.translator.translate(answers, [goal], in_range=False), goal)
-        if (loose.status, loose.value, loose.needs) == (finding.status, finding.value, ()):
+        unbounded = self._assess_goal(self.translator.translate(answers, [goal], in_range=False), goal)
+        if (unbounded.status, unbounded.value, unbounded.needs) == (finding.status, finding.value, ()):
             return finding
         return replace(finding, assumes=tuple(dict.fromkeys([*finding.assumes, *unknown])))
 
@@ -162,7 +164,7 @@ class LoweredEngine:
         for case in [cases.pop(), *cases]:  # the extremes first, as they are the likeliest to differ
             completed = {**answers, **{ask.name: answer for ask, answer in zip(asks, case, strict=True)}}
             own = self.translator.translate(completed, [goal])
-            found.append(last := self._with_assumptions(completed, own, self._alone(own, goal)))
+            found.append(last := self._with_assumptions(completed, own, self._assess_goal(own, goal)))
             is_decided = last.status in (Status.PROVED, Status.GRADED) and not last.needs
             if not is_decided or last.value != found[0].value:
                 return None

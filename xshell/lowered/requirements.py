@@ -27,24 +27,24 @@ def enforced(
         own, sources = _without(replace(findings[base], name=name), excluded), [base]
     given = verdict(own.value)
     # Undecided flags that could overturn the value, each with the values that it could give.
-    threats = {
+    overturning = {
         flag: [value] for value, flag in policy.required.items() if states[flag] is None and value != given
     }
     for option, flag in policy.excluded.items():
         if states[flag] is None and given in (option, None):
-            threats[flag] = [other for other in left if other != option]
+            overturning[flag] = [other for other in left if other != option]
     exact = findings[name]
-    if name != base and is_certain(exact) and not (threats and verdict(exact.value) is False):
+    if name != base and is_certain(exact) and not (overturning and verdict(exact.value) is False):
         return (own if is_certain(own) else replace(exact, balances=())), []
     undecided = [] if is_certain(own) else [flag for flag in policy.required.values() if states[flag] is None]
-    open_flags = [findings[flag] for flag in dict.fromkeys([*threats, *undecided])]
+    open_flags = [findings[flag] for flag in dict.fromkeys([*overturning, *undecided])]
     sources += (flag.name for flag in open_flags)
     if any(finding.reason is Reason.UNSETTLED for finding in [own, *open_flags]):
         return replace(own, status=Status.OPEN, value=None, reason=Reason.UNSETTLED, needs=()), sources
     needs = tuple(dict.fromkeys(need for finding in [*open_flags, own] for need in finding.needs))
-    if not threats:
+    if not overturning:
         return replace(own, needs=needs), sources
-    pending = dict.fromkeys(chain(*threats.values(), own.pending))
+    pending = dict.fromkeys(chain(*overturning.values(), own.pending))
     fallback = own.fallback if isinstance(given, float | None) else given
     rivals = tuple(value for value in pending if isinstance(value, str))
     found = Finding(name, Status.OPEN, balances=own.balances, rivals=rivals, needs=needs)

@@ -10,7 +10,7 @@ from functools import cache
 from graphlib import TopologicalSorter
 
 from xshell.knowledge.answers import Answer, Answers, Bound, Selection, is_graded
-from xshell.knowledge.base import ANY_NUMBER, KnowledgeBase, reachable
+from xshell.knowledge.base import KnowledgeBase, reachable
 from xshell.knowledge.formulas import names_in
 from xshell.knowledge.frequencies import interval
 from xshell.knowledge.intervals import EVERYTHING, Interval, NoValue, compare, evaluate
@@ -172,17 +172,15 @@ def _given(ask: Ask, answers: Answers, in_range: bool) -> Number:
     if isinstance(answer, float):
         return Number(Interval.of(decimal(answer)))
     assert ask.range
-    ends = map(decimal, interval(ask, answer, closed=True)) if isinstance(answer, Bound) else ask.range
-    allowed = Interval.of(*(ends if in_range else without_range(ask, answer, closed=True)))
+    ends = map(decimal, interval(ask, answer, closed=True, in_range=in_range))
+    allowed = Interval.of(*(ask.range if in_range and answer is None else ends))
     return Number(allowed, (ask.name,), None if ask.name in answers else ask.name)
 
 
-def without_range(ask: Ask, answer: Answer, closed: bool = False) -> tuple[Decimal, Decimal]:
+def without_range(ask: Ask, answer: Answer) -> tuple[Decimal, Decimal]:
     """As `interval`, for a number that may lie outside its declared range."""
-    low, high = map(decimal, interval(ask, answer, closed))
-    if isinstance(answer, Bound):
-        return (low, ANY_NUMBER[1]) if ">" in answer.comparison else (ANY_NUMBER[0], high)
-    return (low, high) if isinstance(answer, float) else ANY_NUMBER
+    low, high = interval(ask, answer, in_range=False)
+    return decimal(low), decimal(high)
 
 
 def _rounded(number: Fraction, towards: float) -> float:

@@ -69,7 +69,7 @@ def _number(network: Network, goal: str, z: Floats, is_exact: Flags) -> Floats:
 
 
 class Assessor(Protocol):
-    """What this module needs of the neural or the graded engine."""
+    """What `consult_rows` needs of an engine."""
 
     def assess_ahead(
         self, answers: Answers, goals: Sequence[str]
@@ -78,40 +78,40 @@ class Assessor(Protocol):
     def likeness(self, name: str, answer: Answer) -> Hashable: ...
 
 
-class _Fork(NamedTuple):
+class _Node(NamedTuple):
     questions: list[str]
     answers: dict[str, Answer]
-    branches: dict[Hashable, "_Fork | Outcome"]
+    branches: dict[Hashable, "_Node | Outcome"]
 
 
 def consult_rows(engine: Assessor, cases: Cases, goals: Sequence[str]) -> Iterator[Outcome]:
-    """The end of each row's consultation.
+    """The outcome of each row's consultation.
 
     The same answers always lead to the same question, so the consultations form a tree, and each of
-    its forks is assessed only once.
+    its nodes is assessed only once.
     """
     cells = _Cells(engine, cases)
     cached = 0
 
-    def grow(answers: dict[str, Answer]) -> _Fork | Outcome:
+    def grow(answers: dict[str, Answer]) -> _Node | Outcome:
         nonlocal cached
         findings, questions = engine.assess_ahead(answers, goals)
         cached += len(answers) + 5 * len(goals)
-        return _Fork(questions, answers, {}) if questions else Outcome(answers, findings)
+        return _Node(questions, answers, {}) if questions else Outcome(answers, findings)
 
     root = grow({})
     for case in range(len(cases)):
-        if cached > MAX_CACHED and isinstance(root, _Fork):
+        if cached > MAX_CACHED and isinstance(root, _Node):
             root, cached = root._replace(branches={}), 0
         node = root
         while True:
-            while isinstance(node, _Fork):
+            while isinstance(node, _Node):
                 questions, answers, branches = node
                 likeness = tuple([cells.likeness(question, cells[question][case]) for question in questions])
                 if likeness not in branches:
                     branches[likeness] = grow(answers | {name: cells[name][case] for name in questions})
                 node = branches[likeness]
-            if not (unasked := cells.overlooked(node, case)):
+            if not (unasked := cells.unasked(node, case)):
                 break
             node = grow(node.answers | unasked)
         yield node
@@ -130,7 +130,7 @@ class _Cells(dict[str, Sequence[Answer]]):
             for case in {*outside.tolist(), *column.labels}:
                 self.outliers.setdefault(case, []).append(column.name)
 
-    def overlooked(self, outcome: Outcome, case: int) -> dict[str, Answer]:
+    def unasked(self, outcome: Outcome, case: int) -> dict[str, Answer]:
         """A case's cells that were not asked for but could change its findings."""
         names = [*outcome.unasked_needs]
         if outliers := self.outliers.get(case):

@@ -22,14 +22,15 @@ from xshell.errors import XshellError
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.statements import (
     Condition,
+    Cut,
     Junction,
     Kind,
     Neuron,
-    Note,
     Premise,
     Rule,
     Variable,
     any_of,
+    negation,
     without_outer_not,
 )
 from xshell.neural.input_space import ONE, Input, Points, Space
@@ -102,7 +103,7 @@ class Unit(NamedTuple):
 
 
 class Firing(NamedTuple):
-    """One rule's say on one name."""
+    """A rule's vote on one name, with the signal that is 1 when the rule fires."""
 
     rule: Rule
     signal: int
@@ -124,7 +125,7 @@ class Compiled:
         # The limits of an unsettled rule or guard in the average case: it is neither FALSE nor the default.
         self.average_limits: dict[int, tuple[float, float]] = {}
         self._depths = [0] * self.space.signals
-        self._made: dict[object, int] = {}
+        self._signals: dict[object, int] = {}
         self._weights = 0
         self._merged = _merged_chains(kb, names, goals)
         with exactly():
@@ -137,10 +138,10 @@ class Compiled:
         """Add a unit, by default just above what it reads, and return its signal."""
         depths = self._depths
         depths.append(depth or 1 + max(map(depths.__getitem__, total), default=0))
-        self.units.append(Unit(len(depths) - 1, self._counted(total), activation, depths[-1], choice))
+        self.units.append(Unit(len(depths) - 1, self._within_limit(total), activation, depths[-1], choice))
         return len(depths) - 1
 
-    def _counted(self, total: Sum) -> Sum:
+    def _within_limit(self, total: Sum) -> Sum:
         self._weights += len(total)
         check_weight_count(self._weights)
         return total
@@ -149,7 +150,7 @@ class Compiled:
         name = variable.name
         if name in self.kb.neurons:
             neurons = {neuron.option: self._neuron(neuron) for neuron in self.kb.neurons[name]}
-            self.sums[name] = [neurons.get(option, {}) for option in _options(variable)]
+            self.sums[name] = [neurons.get(option, {}) for option in variable.options_or_none]
         elif name in self._merged:
             if premise := self._merged[name]:
                 self.sums[name] = [{self._gate(premise): UNIT}]
@@ -189,7 +190,7 @@ class Compiled:
                 _add_cells(total, input, input.holding(condition), 2 * weight)
             else:
                 value = self.value_of(condition)
-                for signal, weight in (self._counted(value) if len(value) > 2 else value).items():
+                for signal, weight in (self._within_limit(value) if len(value) > 2 else value).items():
                     total[signal] += term.weight * weight
         for place, weight in shared.items():
             input = self.space.inputs[place]
@@ -207,8 +208,7 @@ class Compiled:
             return constant(1)
         name, sign = condition.name, -1 if condition.negated else 1
         if self._deciding_input(condition) is not None:
-            opposite = Condition(name, condition.values, condition.comparison, condition.threshold, sign > 0)
-            return combined((1, self._truth(condition)), (-1, self._truth(opposite)))
+            return combined((1, self._truth(condition)), (-1, self._truth(negation(condition))))
         if name in self.space.place:
             return {self.space.bare[self.space.place[name]]: Decimal(sign)}
         if self.kb.is_bare(condition):
@@ -220,9 +220,9 @@ class Compiled:
         activation, limits = self.kb.activation(name), self.kb.variables[name].range
         if activation == "step":
             return self.sums[name][0]
-        if (name, activation) not in self._made:
-            self._made[name, activation] = self._unit(self.sums[name][0], activation)
-        output = {self._made[name, activation]: UNIT}
+        if (name, activation) not in self._signals:
+            self._signals[name, activation] = self._unit(self.sums[name][0], activation)
+        output = {self._signals[name, activation]: UNIT}
         if activation == "sigmoid" and limits:
             return combined((limits[0], constant(1)), (limits[1], output), (limits[0].copy_negate(), output))
         return output
@@ -232,7 +232,9 @@ class Compiled:
             Firing(rule, self._gate(rule.premise), option, strength)
             for rule, option, strength in self.kb.votes(variable.name)
         ]
-        parts: dict[str | None, list[tuple[Decimal, Sum]]] = {option: [] for option in _options(variable)}
+        parts: dict[str | None, list[tuple[Decimal, Sum]]] = {
+            option: [] for option in variable.options_or_none
+        }
         for firing in firings:
             parts[firing.option].append((firing.strength, {firing.signal: UNIT}))
         if default := self.kb.default(variable.name):
@@ -249,14 +251,16 @@ class Compiled:
 
     def _gate(self, premise: Premise) -> int:
         """The step unit that is on when a premise holds."""
-        if premise not in self._made:
+        if premise not in self._signals:
             if isinstance(premise, Condition):
-                self._made[premise] = self._all([self._truth(premise)])
+                self._signals[premise] = self._all([self._truth(premise)])
             else:
                 junction = without_outer_not(premise)
                 truths = [self._truth(part) for part in junction.parts]
-                self._made[premise] = self._all(truths) if junction.operator == "AND" else self._any(truths)
-        return self._made[premise]
+                self._signals[premise] = (
+                    self._all(truths) if junction.operator == "AND" else self._any(truths)
+                )
+        return self._signals[premise]
 
     def _truth(self, premise: Premise) -> Sum:
         """1 when a premise holds, else 0."""
@@ -272,14 +276,14 @@ class Compiled:
         # `x >= t` is the negation of `x < t`, and a step unit is strict.
         flipped = premise.negated != ("=" in premise.comparison)
         key = premise.name, premise.values, premise.comparison, premise.threshold
-        if key not in self._made:
-            self._made[key] = self._concluded(premise)
-        return complement({self._made[key]: UNIT}) if flipped else {self._made[key]: UNIT}
+        if key not in self._signals:
+            self._signals[key] = self._conclusion_unit(premise)
+        return complement({self._signals[key]: UNIT}) if flipped else {self._signals[key]: UNIT}
 
-    def _concluded(self, condition: Condition) -> int:
+    def _conclusion_unit(self, condition: Condition) -> int:
         name, values = condition.name, condition.values
         if condition.comparison:
-            sign = 1 if condition.comparison in (">", "<=") else -1
+            sign = 1 if Cut.of(condition).strict else -1
             return self._unit(combined((sign, self.number(name)), (-sign, constant(condition.threshold))))
         if len(values) > 1:
             return self._any([self._truth(Condition(name, (value,))) for value in values])
@@ -293,11 +297,11 @@ class Compiled:
         sums = self.sums[name]
         if len(sums) <= MAX_PAIRWISE and 2 * self._copies[name] * sum(map(len, sums)) <= MAX_WEIGHTS:
             return self._all([{self._unit(lead): UNIT} for lead in self.margins(name, option)])
-        if (name, option) not in self._made:
+        if (name, option) not in self._signals:
             depth = 1 + max((self._depths[signal] for total in sums for signal in total), default=0)
             for other, total in zip(self.kb.variables[name].options, sums, strict=True):
-                self._made[name, other] = self._unit(total, "winner", name, depth)
-        return self._made[name, option]
+                self._signals[name, other] = self._unit(total, "winner", name, depth)
+        return self._signals[name, option]
 
     def margins(self, name: str, value: bool | str) -> list[Sum]:
         """The sums that must be above zero for a value; for FALSE, the one that must not be below."""
@@ -319,24 +323,24 @@ def _add_cells(total: Sum, input: Input, runs: Iterable[range], weight: Decimal)
 
 
 def _merged_chains(kb: KnowledgeBase, names: set[str], goals: Sequence[str]) -> dict[str, Premise | None]:
-    """The premise of each link of a deep chain, or None for one that is merged into the link that reads it.
+    """The premise of each link of a deep chain of rules; None for a link that is inlined in its reader.
 
     A link is a yes/no intermediate, read once, all of whose rules are for it. (a AND b) AND c is one gate.
     """
     if max((kb.depths[goal] for goal in goals), default=0) <= MAX_UNMERGED_DEPTH:
         return {}
     readers = Counter(condition.name for condition in kb.conditions(names))
-    kept = {*goals, *(note.name for note in kb.every(Note) if note.keyword in ("incomplete", "otherwise"))}
+    kept = {*goals, *(note.name for note in kb.notes("incomplete") + kb.notes("otherwise"))}
     links: dict[str, Premise | None] = {}
     for name in kb.depths:
         votes = kb.votes(name) if readers[name] == 1 and name not in kept else []
         if votes and all(vote.option is None and vote.strength > 0 for vote in votes):
-            links[name] = _absorbing(any_of(*dict.fromkeys(vote.rule.premise for vote in votes)), links)
+            links[name] = _inlined(any_of(*dict.fromkeys(vote.rule.premise for vote in votes)), links)
     return links
 
 
-def _absorbing(premise: Premise, links: dict[str, Premise | None]) -> Premise:
-    """The premise with the links that it reads written out, where that leaves it one gate."""
+def _inlined(premise: Premise, links: dict[str, Premise | None]) -> Premise:
+    """The premise with the links that it reads inlined, where it then stays one gate."""
     if isinstance(premise, Condition):
         if premise.negated or (link := links.get(premise.name)) is None:
             return premise
@@ -349,11 +353,7 @@ def _absorbing(premise: Premise, links: dict[str, Premise | None]) -> Premise:
         link = links.get(part.name) if isinstance(part, Condition) and not part.negated else None
         if isinstance(link, Junction) and link.operator == premise.operator and not link.negated:
             parts += link.parts
-            _absorbing(part, links)
+            _inlined(part, links)
         else:
-            parts.append(_absorbing(part, links) if isinstance(link, Condition) else part)
+            parts.append(_inlined(part, links) if isinstance(link, Condition) else part)
     return Junction(premise.operator, tuple(parts))
-
-
-def _options(variable: Variable) -> Sequence[str | None]:
-    return variable.options or [None]

@@ -1,4 +1,4 @@
-"""The neural engine."""
+"""The neural engine: proofs by bounds on weighted sums, for crisp answers."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +11,6 @@ from xshell.findings import Assessment, Finding, Outcome, Reason, Route, Section
 from xshell.knowledge.answers import Answer, Answers, Bound
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.frequencies import interval
-from xshell.knowledge.statements import Note
 from xshell.knowledge.writing import write_statement
 from xshell.neural.findings import findings_of
 from xshell.neural.input_space import Box, Points, Space
@@ -34,7 +33,7 @@ class NeuralEngine:
         self.kb = kb
         self.network = lru_cache(maxsize=512 + len(kb.conclusions))(lambda *goals: Network(kb, goals))
         self._selector = lru_cache(maxsize=8)(QuestionSelector)
-        self._incomplete = [note.name for note in kb.every(Note) if note.keyword == "incomplete"]
+        self._incomplete = [note.name for note in kb.notes("incomplete")]
 
     def assess(self, answers: Answers, goals: Sequence[str]) -> Assessment:
         findings, questions = self.assess_ahead(answers, goals)
@@ -47,13 +46,14 @@ class NeuralEngine:
         return self.findings(inference), self._selector(network).questions(inference)
 
     def findings(self, inference: Inference) -> dict[str, Finding]:
-        """An incomplete list of rules proves what it lists, but not its default, nor what rests on that."""
+        """The goals' findings. One that rests on the default of an incomplete list of rules is not proved."""
         findings = findings_of(inference)
-        for name in self._incomplete:
-            resting = [f for f in findings.values() if name in self.kb.upstream([f.name])]
-            if resting and all(state < FIRES for _, state in inference.firings(name)):
-                demote = partial(replace, status=Status.LIKELY, reason=Reason.INCOMPLETE, about={name: None})
-                findings |= {f.name: demote(f) for f in resting if f.status is Status.PROVED}
+        unfired = [n for n in self._incomplete if all(state < FIRES for _, state in inference.firings(n))]
+        for goal in [goal for goal, f in findings.items() if unfired and f.status is Status.PROVED]:
+            if name := next(filter(self.kb.upstream([goal]).__contains__, unfired), None):
+                findings[goal] = replace(
+                    findings[goal], status=Status.LIKELY, reason=Reason.INCOMPLETE, about={name: None}
+                )
         return findings
 
     def bounds(self, answers: Answers, name: str, in_range: bool = True) -> tuple[float, float]:
@@ -71,12 +71,12 @@ class NeuralEngine:
 
     def claim(self, answers: Answers, name: str, value: bool | str, points: Points = {}) -> Claim:  # noqa: B006
         """A claim on a network whose cells hold these answers, and any further points, exactly."""
-        network, marks = self.network(name), {}
+        network, own = self.network(name), {}
         for ask in (network.space.inputs[place].ask for place in network.space.bare):
             answer = answers.get(ask.name)
             given = interval(ask, answer, closed=True) if isinstance(answer, float | Bound) else ()
-            marks[ask.name] = [*given, *points.get(ask.name, ())]
-        return Claim(Network(self.kb, [name], marks) if any(marks.values()) else network, name, value)
+            own[ask.name] = [*given, *points.get(ask.name, ())]
+        return Claim(Network(self.kb, [name], own) if any(own.values()) else network, name, value)
 
     def decide_all(self, cases: "Cases", goals: Sequence[str], with_ranges: bool) -> Iterator[Outcome]:
         from xshell.neural.batch import consult_rows

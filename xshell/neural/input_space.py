@@ -10,15 +10,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
 from xshell.arrays import Flags, Floats, Indices
 from xshell.knowledge.answers import MAX_NUMBER, Answer, Answers, Bound
-from xshell.knowledge.base import ANY_NUMBER, KnowledgeBase
+from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.frequencies import distributions, interval
-from xshell.knowledge.statements import Ask, Condition, Frequencies, Kind, Variable
+from xshell.knowledge.statements import Ask, Condition, Cut, Frequencies, Kind
 from xshell.neural.sparse import ranges
 from xshell.text import decimal
 
@@ -28,27 +27,15 @@ Conjunction = dict[int, int]  # for some inputs, by place, the cells allowed as 
 Interval = tuple[float, float]
 
 UNBOUNDED = (-MAX_NUMBER, MAX_NUMBER)  # no answer lies beyond
-_ANY_NUMBER = Variable("", range=ANY_NUMBER)
 ONE = 0  # the constant signal
 MAX_SHORT = 64  # cells of an input whose conditions are stored cell by cell, not as runs
 MAX_COMPARED = 16  # cuts of a number, past which a binary search is faster than comparing with each
 SLICES = 8  # of a bare number's range, so that a proof can split on it
 
 
-class Cut(NamedTuple):
-    """The boundary `x > at` if strict, else `x >= at`. Cuts sort from left to right."""
-
-    at: Decimal
-    strict: bool
-
-    @classmethod
-    def of(cls, condition: Condition) -> "Cut":
-        return cls(condition.threshold, condition.comparison in (">", "<="))
-
-
 @dataclass(frozen=True)
 class Input:
-    """No and yes are cells 0 and 1, an option is its place, and a number counts the cuts below it."""
+    """An input's cells: 0 and 1 for no and yes, one for each option, or the intervals between cuts."""
 
     ask: Ask
     first: int  # the signal of cell 0
@@ -84,7 +71,7 @@ class Input:
         return self._places[answer] if self.ask.options else int(answer)
 
     def picks(self, values: Floats) -> Indices:
-        """The signal of each value's cell, for a column of cases. A blank is "any"."""
+        """The signal of each value's cell, for a column of cases. A blank gets the signal of "any"."""
         cells = values if self.ask.options else values > 0
         if self.ask.range:
             # The least float beyond each cut, floats being read as their shortest decimals.
@@ -184,7 +171,7 @@ class Space:
         self.is_cell: Flags = (np.arange(self.rows) > ONE) & ~self.is_any[:-1]
         is_guarded = np.array([*(input.ask.guard is not None for input in self.inputs), False])
         self.is_guarded: Flags = is_guarded[self.owners]
-        # Whose two bounds always agree, so that either will do: those of cells with no guard.
+        # The signals whose lower and upper bounds are always equal: the cells of inputs with no guard.
         self.is_point: Flags = np.append(~self.is_guarded[: self.rows], False)
         long = (input for input in self.inputs if input.is_long)
         self.long_signals = {input.first + cell for input in long for cell in range(input.size + 1)}
@@ -269,14 +256,14 @@ class Box:
 
     @cached_property
     def offsets(self) -> Indices:
-        """[inputs]: where each one's start in `cells`."""
+        """[inputs]: where each input's cells start in `cells`."""
         return np.asarray(self.counts.cumsum() - self.counts)
 
     @classmethod
     def answered(cls, space: Space, answers: Answers, in_range: bool = True) -> "Box":
         """The box that some answers leave. Without `in_range`, a bare number may lie outside its range."""
         numbers = {
-            place: interval(space.inputs[place].ask if in_range else _ANY_NUMBER, answer, closed=True)
+            place: interval(space.inputs[place].ask, answer, closed=True, in_range=in_range)
             for place in space.bare
             if (answer := answers.get(space.names[place])) is not None or not in_range
         }

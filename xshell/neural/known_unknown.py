@@ -33,10 +33,6 @@ class Lead(NamedTuple):
     bounds: Floats
 
 
-def values(network: Network, goal: str) -> Sequence[bool | str]:
-    return network.kb.variables[goal].options or (False, True)
-
-
 def verdicts(network: Network, goal: str, z: Floats) -> Indices:
     """[n]: the place of the goal's value in each box, where bounds on single sums show it."""
     low, high = z[:, network.outputs[goal]]
@@ -54,10 +50,10 @@ def are_relevant(seen: Indices, counts: Indices) -> Flags:
 
 
 class Inference:
-    """What a set of answers shows. `cone` gives one goal's own network, where its proof is cheapest."""
+    """What some answers prove. `network_of` gives one goal's own network, in which a search is cheapest."""
 
-    def __init__(self, network: Network, answers: Answers, cone: Callable[[str], Network]) -> None:
-        self.answers, self._cone = answers, cone
+    def __init__(self, network: Network, answers: Answers, network_of: Callable[[str], Network]) -> None:
+        self.answers, self._network_of = answers, network_of
         self.kb, self.space = network.kb, network.space
         self.box = Box.answered(self.space, answers)
         self.network = network = network.within(self.box)
@@ -66,10 +62,12 @@ class Inference:
         for place, (low, high) in self.box.numbers.items():
             self.is_unknown[place] |= low < high
         self.is_askable: Flags = self.is_unknown & network.applies(self.z[0, :, 0])
-        places, vague = self.space.place, (n for n, a in answers.items() if a is None or type(a) is Bound)
-        self.is_askable[[places[n] for n in vague if n in places and is_answered(answers, n)]] = False
+        places, inexact = self.space.place, (n for n, a in answers.items() if a is None or type(a) is Bound)
+        self.is_askable[[places[n] for n in inexact if n in places and is_answered(answers, n)]] = False
         self.leads = {goal: self._lead(goal) for goal in network.goals if self.kb.variables[goal].options}
-        self.proved = {goal: value for goal in network.goals if (value := self._bounded(goal)) is not None}
+        self.proved = {
+            goal: value for goal in network.goals if (value := self._proved_by_bounds(goal)) is not None
+        }
         self.relevant: dict[str, Flags] = {}  # for a goal, exactly the inputs that can change it, if known
         self.influence = self.influence_on([self.open])[:, 0]
         self._try_completions()
@@ -83,7 +81,7 @@ class Inference:
         return self.network.average(self.box, self.z)
 
     def bounds(self, goal: str) -> tuple[float, float]:
-        """Of a yes/no goal's sum, or of a number."""
+        """The bounds of a yes/no goal's sum, or of a number."""
         signal = self.network.outputs[goal][0]
         return self.z.item(0, signal, 0), self.z.item(1, signal, 0)
 
@@ -131,7 +129,7 @@ class Inference:
             return self._lead(goal, options.index(rivals[bounds[1].argmin()]))
         return Lead(options[leader], rivals, bounds)
 
-    def _bounded(self, goal: str) -> bool | str | None:
+    def _proved_by_bounds(self, goal: str) -> bool | str | None:
         """The value that the bounds alone prove."""
         if lead := self.leads.get(goal):
             return lead.option if lead.bounds[0].min() > 0 else None
@@ -201,17 +199,17 @@ class Inference:
         return int(sums.argmax() if len(sums) > 1 else sums[0] > 0)
 
     def _search(self, seen: dict[str, Indices], budget: Budget | None) -> bool:
-        """Whether anything more was proved. Goals with the fewest unknown inputs go first."""
+        """Search for proofs, from the goal with the fewest unknown inputs. Return whether any was found."""
         before = len(self.proved)
         agreed = {goal: value for goal in seen if (value := self._agreed(goal, seen[goal])) is not None}
         for goal in sorted(agreed, key=lambda goal: self.is_unknown[self.network.reads[goal]].sum()):
             if budget and budget.work <= 0:
                 break
-            cone = self._cone(goal)
+            network = self._network_of(goal)
             if budget:
-                budget.work -= 5 * cone.work(1)  # for setting the search up
-            box = self.box if cone.space is self.space else Box.answered(cone.space, self.answers)
-            if proves(Claim(cone, goal, agreed[goal]), box, budget):
+                budget.work -= 5 * network.work(1)  # for setting the search up
+            box = self.box if network.space is self.space else Box.answered(network.space, self.answers)
+            if proves(Claim(network, goal, agreed[goal]), box, budget):
                 self.proved[goal] = agreed[goal]
         return len(self.proved) > before
 
@@ -220,7 +218,8 @@ class Inference:
         clear = seen[seen != UNCLEAR]
         if not len(clear):
             return self.leads[goal].option if goal in self.leads else None
-        return values(self.network, goal)[clear[0]] if clear[0] >= 0 and (clear == clear[0]).all() else None
+        is_agreed = clear[0] >= 0 and (clear == clear[0]).all()
+        return self.kb.variables[goal].values[clear[0]] if is_agreed else None
 
 
 def _chance_above_zero(low: Floats, high: Floats) -> Floats:

@@ -83,7 +83,7 @@ class Network:
         return narrowed
 
     def work(self, boxes: int) -> float:
-        """What it takes to bound so many boxes, in units that are about a microsecond."""
+        """The cost of bounding `boxes` boxes, in units of about a microsecond."""
         return 40 * (len(self.layers) + 2) + boxes * self._work_per_box
 
     def boxes_within(self, work: float) -> float:

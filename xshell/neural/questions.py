@@ -8,11 +8,11 @@ from xshell.neural.known_unknown import UNCLEAR, Inference, verdicts
 from xshell.neural.network import Network
 from xshell.neural.proof import Claim
 
-SHORTLIST = 24  # questions whose answers are tried out
+MAX_SHORTLIST = 24  # questions whose answers are tried out
 TRIAL_WORK = 15_000  # for those trials, as a number with many thresholds has as many answers
-CLASSES = 3  # likeliest values whose proofs are followed
-INFORMATION = 0.3  # what a bit of information counts for, beside a whole missing margin
-FINISH = 0.5  # and what completing a proof does
+MAX_CLASSES = 3  # likeliest values whose proofs are followed
+INFORMATION_WEIGHT = 0.3  # the weight of one bit of information gain, where a proof's whole margin weighs 1
+PROOF_BONUS = 0.5  # the bonus for completing a proof
 
 
 class QuestionSelector:
@@ -41,7 +41,7 @@ class QuestionSelector:
         priority = inference.influence * inference.is_askable / self.costs
         ranked = (-priority.astype(np.float32)).argsort(kind="stable")[: np.count_nonzero(priority)]
         if not (count := self._count_certain(inference, ranked)):
-            shortlist, count = ranked[:SHORTLIST], 1
+            shortlist, count = ranked[:MAX_SHORTLIST], 1
             tried = shortlist[inference.box.counts[shortlist].cumsum() <= self._max_trials]
             if len(tried) > 1:
                 ranked = tried[[self._scores(inference, tried).round(9).argmax()]]
@@ -52,9 +52,9 @@ class QuestionSelector:
 
         In a single sum, answers leave the ranking as it is until one of them could settle the goal.
         """
-        if len(ranked) <= SHORTLIST or not self._is_one_sum:
+        if len(ranked) <= MAX_SHORTLIST or not self._is_one_sum:
             return 0
-        goal, last = self.network.goals[0], len(ranked) - SHORTLIST
+        goal, last = self.network.goals[0], len(ranked) - MAX_SHORTLIST
         if self.network.kb.variables[goal].range:
             return last
         low, high = inference.bounds(goal)
@@ -87,15 +87,17 @@ class QuestionSelector:
         table, likelihoods = self.tables[goal], self.likelihoods[goal]
         known, given = inference.box.picks[~inference.is_unknown, 0], likelihoods[cells]
         evidence = self._log_priors[goal] + np.log(likelihoods[known]).sum(axis=0)
-        belief = np.exp(evidence - evidence.max())  # naive Bayes
-        belief /= belief.sum()
-        joint = given * belief
-        gains: Floats = INFORMATION * (joint * np.log2(given / joint.sum(axis=1, keepdims=True))).sum(axis=1)
+        posterior = np.exp(evidence - evidence.max())  # naive Bayes
+        posterior /= posterior.sum()
+        joint = given * posterior
+        gains: Floats = INFORMATION_WEIGHT * (joint * np.log2(given / joint.sum(axis=1, keepdims=True))).sum(
+            axis=1
+        )
         is_choice = bool(self.network.kb.variables[goal].options)
-        for column in (-belief).argsort(kind="stable")[:CLASSES].tolist():
+        for column in (-posterior).argsort(kind="stable")[:MAX_CLASSES].tolist():
             label = table.classes[column]
             claim = Claim(self.network, goal, label if is_choice else label == "yes")
             holds, missing = claim.shortfall(z)
             supplied = np.maximum(1 - missing[:-1] / max(missing[-1], 1e-12), holds[:-1])
-            gains += joint[:, column] * (supplied + FINISH * holds[:-1])
+            gains += joint[:, column] * (supplied + PROOF_BONUS * holds[:-1])
         return gains

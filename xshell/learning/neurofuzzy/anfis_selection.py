@@ -220,11 +220,11 @@ def _families(folds: Sequence[Fold], cases: int, options: Options) -> list[list[
         cells, sizes = _best_cells(folds, options), [options.sets] if options.sets else CLUSTERS
         families.append([Layout(size, False, options, cells) for size in sizes])
     if options.order is None and options.method != "hybrid":
-        families = _with_safer(families, sample, cases, options)
+        families = _with_safe_extrapolation(families, sample, cases, options)
     return [family for family in families if family]
 
 
-def _with_safer(
+def _with_safe_extrapolation(
     families: list[list[Layout]], sample: Sample, cases: int, options: Options
 ) -> list[list[Layout]]:
     """Put first the layouts that extrapolate safely: with constants, or with no formula over a long tail."""

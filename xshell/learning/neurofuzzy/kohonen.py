@@ -9,7 +9,7 @@ from xshell.arrays import Floats
 
 PASSES = 20
 BINS = 16  # in each category's histogram
-WIDEST = 0.1  # of the way to the next category: flat tops lose accuracy, so overlaps stay wide
+MAX_CORE = 0.1  # of the distance to the next category: wide flat tops lose accuracy
 
 
 def kohonen_map(values: Floats, count: int) -> Floats:
@@ -72,7 +72,7 @@ def cores(values: Floats, count: int) -> Floats:
     peaks = np.array([_peak(members) for members in categories(values, units)])
     middles = (units + peaks.mean(axis=1)) / 2
     gaps = np.diff(middles, prepend=-np.inf, append=np.inf)
-    reach = np.minimum(np.diff(peaks)[:, 0] / 2, WIDEST * np.minimum(gaps[:-1], gaps[1:]))
+    reach = np.minimum(np.diff(peaks)[:, 0] / 2, MAX_CORE * np.minimum(gaps[:-1], gaps[1:]))
     return np.column_stack([middles - reach, middles + reach])
 
 

@@ -27,8 +27,8 @@ MAX_CENTROIDS = 2**13  # cases × neurons at once, since each pair takes a whole
 LEARNING_RATE = 0.05
 SET_RATE = 0.2  # relative to the weights', so that sets do not bend to excuse a wrong rule
 BATCH_SIZE = 256
-WEAK = 0.1  # a rule of less weight may be pruned
-SLACK = 1e-3  # of the variance: what pruning may add to the loss
+PRUNING_THRESHOLD = 0.1  # a rule of less weight may be pruned
+MAX_LOSS_INCREASE = 1e-3  # of the variance: what pruning may add to the loss
 MIN_WEIGHT = 1e-3  # during training, so that a rule can recover
 
 # From the gradient by a layer's outputs to the gradients by the strengths and by the output sets' shifts.
@@ -243,10 +243,10 @@ class Backpropagation:
         return np.concatenate([weights, network.sets.bounded(sets), *shifts])
 
     def pruned(self, parameters: Floats) -> Floats:
-        """Set weak rules to weight 0, weakest first, unless that raises the loss by over SLACK."""
+        """Set weak rules to weight 0, weakest first, unless the loss rises by over MAX_LOSS_INCREASE."""
         network = self.network
         weights, sets = network.split(parameters)[:2]
-        is_weak = self.is_tested & (weights > 0) & (weights < WEAK)
+        is_weak = self.is_tested & (weights > 0) & (weights < PRUNING_THRESHOLD)
         is_weak[[group[int(weights[group].argmax())] for group in self.needed]] = False
         firing, weak = network.firing(sets), np.flatnonzero(is_weak)
         loss = network.loss(parameters, firing)
@@ -254,7 +254,7 @@ class Backpropagation:
         while waiting:  # all at once if that does no harm, else by halves
             rules, trial = waiting.pop(), parameters.copy()
             trial[rules] = 0
-            if (after := network.loss(trial, firing)) <= loss + SLACK:
+            if (after := network.loss(trial, firing)) <= loss + MAX_LOSS_INCREASE:
                 parameters, loss = trial, after
             elif len(rules) > 1:
                 waiting += reversed(np.array_split(rules, 2))

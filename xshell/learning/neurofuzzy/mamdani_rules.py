@@ -19,7 +19,7 @@ from xshell.knowledge.statements import Consequent, FuzzySet, Kind, Premise, Rul
 from xshell.knowledge.writing import write_statement
 from xshell.learning.neurofuzzy.mamdani import (
     LEARNING_RATE,
-    WEAK,
+    PRUNING_THRESHOLD,
     Backpropagation,
     Mamdani,
     batch_count,
@@ -98,7 +98,7 @@ def _proposed(
         consequents, y = [*consequents, Consequent(name, negated=True)], np.vstack([y, 1 - y])
     support = (degrees + 1e-12) * target.weights @ y.T
     support /= support.max(axis=1, keepdims=True)
-    least = np.where(is_tested(degrees[:, target.weights > 0]), WEAK, 1)[:, None]
+    least = np.where(is_tested(degrees[:, target.weights > 0]), PRUNING_THRESHOLD, 1)[:, None]
     for row, column in np.argwhere((support >= least) | (support == support.max(axis=0)) & (support > 0)):
         yield Rule(premises[row], (consequents[column],), decimal(max(round(support[row, column], 2), 0.01)))
 

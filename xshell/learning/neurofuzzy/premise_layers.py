@@ -13,7 +13,7 @@ from xshell.cases.privacy import is_too_few
 from xshell.fuzzy.circuit import Circuit, compute, join_gradient
 from xshell.fuzzy.membership import membership
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.statements import Condition, FuzzySet, Premise, conditions
+from xshell.knowledge.statements import Condition, FuzzySet, Premise, conditions, negation, unnegated
 from xshell.learning.neurofuzzy.sample import Sample, filled, rules_for, shares
 from xshell.learning.neurofuzzy.trainable_sets import Sets
 
@@ -33,8 +33,8 @@ class Network:
         plain = [Condition(fuzzy_set.name, (fuzzy_set.label,)) for fuzzy_set in self.sets.sets]
         plain = list(dict.fromkeys([*plain, *(part for c in read for part in _parts(kb, c))]))
         self._untrained = plain[len(self.sets.sets) :]
-        self._holding = self._circuit.add(plain)
-        self._failing = self._circuit.add([replace(condition, negated=True) for condition in plain])
+        self._positive = self._circuit.add(plain)
+        self._negated = self._circuit.add([*map(negation, plain)])
         for name in sorted(guards, key=lambda name: kb.depths[name]):
             self._circuit.guards[name] = self._circuit.node(guards[name])
         self.premises = np.array([self._circuit.node(rule.premise) for rule in self.rules], np.intp)
@@ -44,8 +44,8 @@ class Network:
         """(nodes, cases) for the sets' parameters. Its rows `premises` are the firing strengths."""
         table, nodes, fixed = self._circuit.new_table(len(sample)), self._circuit.conditions, sample.fixed
         untrained = [fixed[c] if c in fixed else truth(c, sample.columns[c.name]) for c in self._untrained]
-        table[self._holding] = np.vstack([self.sets.memberships(parameters, sample), *untrained])
-        table[self._failing] = 1 - table[self._holding]
+        table[self._positive] = np.vstack([self.sets.memberships(parameters, sample), *untrained])
+        table[self._negated] = 1 - table[self._positive]
         for condition in fixed.keys() & nodes:  # of an open number, even a negation fails
             table[nodes[condition]] = fixed[condition]
         compute(self._layers, table)
@@ -61,14 +61,14 @@ class Network:
         _add_rows(by_node, self.premises, by_strength)
         for operator, nodes, parts in reversed(self._layers):
             _add_rows(by_node, parts, join_gradient(table[parts], operator) * by_node[nodes])
-        return (by_node[self._holding] - by_node[self._failing])[: len(self.sets.sets)]
+        return (by_node[self._positive] - by_node[self._negated])[: len(self.sets.sets)]
 
 
 def _parts(kb: KnowledgeBase, condition: Condition) -> list[Condition]:
     """The conditions on one value that the circuit may build this one from."""
     ask = kb.inputs.get(condition.name)
     values = ask.options if ask and ask.options else condition.values
-    plain = replace(condition, negated=False)
+    plain = unnegated(condition)
     return [replace(plain, values=(value,)) for value in values] or [plain]
 
 

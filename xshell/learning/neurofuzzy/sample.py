@@ -10,7 +10,7 @@ import numpy as np
 
 from xshell.arrays import Floats, Indices
 from xshell.cases.columns import Cases, Column
-from xshell.knowledge.base import KnowledgeBase
+from xshell.knowledge.base import KnowledgeBase, concluded
 from xshell.knowledge.statements import Condition, FuzzySet, Kind, Remark, Rule, Setting, Statement, Variable
 from xshell.learning.options import Options
 from xshell.learning.targets import weighted_targets
@@ -49,7 +49,7 @@ class EncodedTarget:
     @property
     def options(self) -> Sequence[str | None]:
         """What each output stands for; None for the only one of a number or a yes/no."""
-        return self.variable.options or [None]
+        return self.variable.options_or_none
 
     @property
     def mean(self) -> Floats:
@@ -192,7 +192,7 @@ def draft(
 def rules_for(kb: KnowledgeBase, sample: Sample) -> list[Rule]:
     """The rules that conclude one of the sample's targets."""
     targets = {target.variable.name for target in sample.targets}
-    return [rule for rule in kb.every(Rule) if targets.intersection(c.name for c in rule.consequents)]
+    return [rule for rule in kb.every(Rule) if targets.intersection(concluded(rule))]
 
 
 def without_unread_sets(kb: KnowledgeBase) -> KnowledgeBase:

@@ -32,10 +32,10 @@ ROLES = {
     "sigmoid-difference": "SPSP",
     "sigmoid-product": "SPSP",
 }
-ROOM = 0.45  # of the way to a neighbour, which may come as far
-NARROWEST, WIDEST = 0.1, 4.0  # times a width or a slope
+MAX_SHIFT = 0.45  # as a share of the distance to a neighbour, which may move as far
+MIN_FACTOR, MAX_FACTOR = 0.1, 4.0  # on a width or a slope
 EXPONENTS = 0.6, 8.0  # at 0.5 and below a bell has a spike
-STEEPEST = 0.1  # an edge keeps this much of its width
+MIN_EDGE_WIDTH = 0.1  # as a share of an edge's initial width
 
 
 class Limit(NamedTuple):
@@ -52,7 +52,7 @@ def shifts(sets: Sequence[FuzzySet], low: float, high: float) -> list[Limit]:
         gaps = np.delete(centres, place) - own
         left, right = -gaps[gaps <= 0].max(initial=-np.inf), gaps[gaps >= 0].min(initial=np.inf)
         unit = np.abs(gaps[gaps != 0]).min(initial=high - low)
-        limits.append(Limit(-min(ROOM * left, own - low), min(ROOM * right, high - own), unit))
+        limits.append(Limit(-min(MAX_SHIFT * left, own - low), min(MAX_SHIFT * right, high - own), unit))
     return limits
 
 
@@ -72,7 +72,7 @@ def _limit(fuzzy_set: FuzzySet, place: int, shift: Limit, feet: Floats) -> Limit
     roles, numbers = ROLES[fuzzy_set.shape], fuzzy_set.parameters
     role, value = roles[place], numbers[place]
     if role in "WS":
-        low, high = sorted([value * NARROWEST, value * WIDEST])
+        low, high = sorted([value * MIN_FACTOR, value * MAX_FACTOR])
         return Limit(low, high, shift.unit if role == "W" else abs(value) or 1)
     if role == "E":
         return Limit(min(value, EXPONENTS[0]), max(value, EXPONENTS[1]), 4)
@@ -80,13 +80,13 @@ def _limit(fuzzy_set: FuzzySet, place: int, shift: Limit, feet: Floats) -> Limit
     if numbers.count(value) > 1 and level & {"L", "R"}:
         return Limit(value, value, shift.unit)  # a vertical edge is deliberate, and has no gradient
     if fuzzy_set.shape == "sigmoid":  # it has no peak to keep in range, so it may move either way
-        room = ROOM * shift.unit
+        room = MAX_SHIFT * shift.unit
         return Limit(value - room, value + room, shift.unit)
     if role == "P":
         return Limit(value + shift.low, value + shift.high, shift.unit)
     # A foot may draw in only as far as a neighbour still covers the ground that it gives up.
     left, right = feet[:, (feet[0] < value) & (value < feet[1])]
-    inward = ROOM * min((right - value if role == "L" else value - left).max(initial=0), 2 * shift.unit)
+    inward = MAX_SHIFT * min((right - value if role == "L" else value - left).max(initial=0), 2 * shift.unit)
     before, after = (shift.unit, inward) if role == "L" else (inward, shift.unit)
     return Limit(value - before, value + after, shift.unit)
 
@@ -144,7 +144,7 @@ class Sets:
         numbers = numbers.clip(self.low, self.high)
         for shape in CORNERS.keys() & self._places:
             for role, (left, right) in zip(ROLES[shape], pairwise(self._places[shape]), strict=False):
-                least = STEEPEST * (self.start[right] - self.start[left])
+                least = MIN_EDGE_WIDTH * (self.start[right] - self.start[left])
                 if role == "L":
                     numbers[left] = np.minimum(numbers[left], numbers[right] - least)
                 else:
@@ -190,18 +190,18 @@ class OutputSets:
         for fuzzy_set, move in zip(self.sets, moves, strict=True):
             arguments = self.grid - move, *parameters(fuzzy_set)
             heights.append(SHAPES[fuzzy_set.shape](*arguments))
-            derivatives.append(_is_place(fuzzy_set) @ np.array(GRADIENTS[fuzzy_set.shape](*arguments)))
+            derivatives.append(_is_position(fuzzy_set) @ np.array(GRADIENTS[fuzzy_set.shape](*arguments)))
         return np.array(heights), np.array(derivatives)
 
     def written(self, moves: Floats) -> list[FuzzySet]:
         moved = []
         for fuzzy_set, move in zip(self.sets, moves, strict=True):
-            pairs = zip(fuzzy_set.parameters, _is_place(fuzzy_set) * move, strict=True)
+            pairs = zip(fuzzy_set.parameters, _is_position(fuzzy_set) * move, strict=True)
             numbers = tuple(float(decimal(number) + decimal(shift)) for number, shift in pairs)
             moved.append(replace(fuzzy_set, parameters=numbers))
         return moved
 
 
-def _is_place(fuzzy_set: FuzzySet) -> Floats:
+def _is_position(fuzzy_set: FuzzySet) -> Floats:
     """1 for each parameter that is a point on the variable's axis."""
     return np.array([float(role in "LPR") for role in ROLES[fuzzy_set.shape]])

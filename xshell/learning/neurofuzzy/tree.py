@@ -106,7 +106,7 @@ class Tree:
     def grow(self, forks: int) -> Self:
         """Grow to `forks` splits in all, or until no leaf can be split."""
         while len(self.forks) < forks and (best := max(self.leaves, key=lambda leaf: leaf.gain)).gain >= 0:
-            self._fork(best)
+            self._split(best)
             place = self.leaves.index(best)
             self.leaves[place : place + 1] = best.children
         return self
@@ -124,16 +124,16 @@ class Tree:
                 node.children.clear()
                 self.forks.remove(node)
 
-    def _fork(self, node: Node) -> None:
+    def _split(self, node: Node) -> None:
         own, branches = self.splits.of(node.split), self.splits.branches[node.split]
-        hosts = np.flatnonzero(self._is_large(node, own))  # a smaller branch joins the nearest of these
-        nearest = np.abs(hosts[:, None] - np.arange(len(branches))).argmin(axis=0)
-        node.joins = 1.0 * (nearest == np.arange(len(hosts))[:, None])
+        large = np.flatnonzero(self._is_large(node, own))  # a smaller branch joins the nearest of these
+        nearest = np.abs(large[:, None] - np.arange(len(branches))).argmin(axis=0)
+        node.joins = 1.0 * (nearest == np.arange(len(large))[:, None])
         degrees = node.joins @ self.branching[node.cases, own].T * node.degrees
-        for host, joined, own_degrees in zip(hosts, node.joins, degrees, strict=True):
+        for place, joined, own_degrees in zip(large, node.joins, degrees, strict=True):
             values = tuple(value for branch in compress(branches, joined) for value in branch.values)
-            # Curves overlap, so the host's own covers the others.
-            branch = replace(branches[host], values=values) if self.splits.has_corners else branches[host]
+            # Curves overlap, so the large branch's own set covers those that joined it.
+            branch = replace(branches[place], values=values) if self.splits.has_corners else branches[place]
             live = own_degrees > 1e-4
             node.children.append(self._node((*node.path, branch), node.cases[live], own_degrees[live]))
         self.forks.append(node)
