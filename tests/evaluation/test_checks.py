@@ -92,3 +92,16 @@ def test_searches_that_are_cut_short_say_so(monkeypatch):
         "the search found no answers that make y TRUE, though some may.",
         "the search for rules that contradict each other stops here.",
     }
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_sum_leaves_its_range_exactly_when_its_extreme_case_does(seed):
+    rng = random.Random(seed)
+    weights = [(rng.randint(-9, 9), rng.randint(-9, 9)) for _ in range(5)]
+    sums = [(-step, 2 * slope - step, 2 * slope + step, 4 * slope + step) for slope, step in weights]
+    slack = {side: rng.choice([-0.5, 0.5]) for side in ("below", "above")}
+    low, high = sum(map(min, sums)) - slack["below"], sum(map(max, sums)) + slack["above"]
+    lines = [*(f"ask x{i} from 0 to 4" for i in range(5)), f"conclude y from {low} to {high}", "neuron y"]
+    lines += [f"{slope} x{i}\n{step} x{i} > 2" for i, (slope, step) in enumerate(weights)]
+    messages = " ".join(fault.message for fault in xshell.check(xshell.read("\n".join(lines))))
+    assert [side for side in slack if f"can go {side}" in messages] == [s for s in slack if slack[s] < 0]

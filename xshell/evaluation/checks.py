@@ -177,7 +177,7 @@ def _overflows(kb: KnowledgeBase, variable: Variable, line: int) -> Iterator[Fau
     if not (ends := variable.range):
         return
     name, span = variable.name, " to ".join(map(numeral, ends))
-    network = Network(kb, [name], {input: ask.limits for input, ask in kb.inputs.items() if ask.range})
+    network = Network(kb, [name], _extreme_points(kb, name))
     compiled = network.compiled
     for side, sign, end in zip(("below", "above"), (-1, 1), ends, strict=True):
         excess = f"{name} {side}"  # a goal of its own, which is TRUE beyond that end
@@ -186,6 +186,16 @@ def _overflows(kb: KnowledgeBase, variable: Variable, line: int) -> Iterator[Fau
             if find(Claim(network, excess, True), Box(network.space, {}), True) is not None:
                 advice = "A condition adds its weight when true, and subtracts it when false."
                 yield Fault(line, f"the sum for {name} can go {side} its range, {span}. {advice}", True)
+
+
+def _extreme_points(kb: KnowledgeBase, goal: str) -> dict[str, set[float]]:
+    """Where each number can make a sum extreme: at the ends of its range, and either side of a threshold."""
+    points = {name: set(ask.limits) for name, ask in kb.inputs.items() if ask.range}
+    for condition in (c for c in kb.conditions(kb.upstream([goal])) if c.comparison and c.name in points):
+        at, (low, high) = float(condition.threshold), kb.inputs[condition.name].limits
+        if low <= at <= high:
+            points[condition.name] |= {math.nextafter(at, low), at, math.nextafter(at, high)}
+    return points
 
 
 def _rule_faults(kb: KnowledgeBase, network: Network, name: str) -> Iterator[Fault]:

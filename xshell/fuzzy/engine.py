@@ -8,9 +8,10 @@ import numpy as np
 
 from xshell.arrays import Flags, Floats
 from xshell.cases.columns import Cases, encode
+from xshell.explanation import MAX_EXPLAINED
 from xshell.findings import Assessment, Finding, Outcome, Reason, Route, Section, Status
 from xshell.fuzzy import explanation, ranges, why_not
-from xshell.fuzzy.findings import MAX_CONCLUSIONS, finding, significant, verdicts, withheld
+from xshell.fuzzy.findings import finding, significant, verdicts, withheld
 from xshell.fuzzy.questions import NONE, Survey, column_limits, interview, survey_of
 from xshell.fuzzy.system import Run, System, as_case, as_columns
 from xshell.i18n import _, speaking
@@ -102,7 +103,7 @@ class FuzzyEngine:
 
     def explain(self, answers: Answers, finding: Finding) -> list[Section]:
         *earlier, _ = (name for name in self.system.inferences if name in self.upstream(finding.name))
-        findings = self.assess(answers, earlier[-MAX_CONCLUSIONS:]).findings
+        findings = self.assess(answers, earlier[-MAX_EXPLAINED:]).findings
         return explanation.sections(self.system, answers, [*findings.values(), finding])
 
     def route(self, answers: Answers, name: str, value: bool | str) -> Route | None:

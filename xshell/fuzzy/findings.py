@@ -12,7 +12,6 @@ from xshell.knowledge.answers import Answers
 from xshell.knowledge.statements import Kind, Variable
 
 TIE = 1e-12  # relative differences below this are rounding
-MAX_CONCLUSIONS = 24  # in one explanation
 
 Label = bool | str | None  # None where there is no verdict, as when no rule fires
 

@@ -11,7 +11,7 @@ from xshell.knowledge.french import localised
 from xshell.knowledge.fuzzy_checks import operators
 from xshell.knowledge.statements import Ask, Example, Goal, Neuron, Premise, Score, Variable
 from xshell.knowledge.writing import subject, write_premise, write_statement
-from xshell.text import figure, listed, numeral
+from xshell.text import figure, listed, numeral, write_span
 
 MAX_WEIGHTS = 3000  # in one table
 
@@ -53,8 +53,7 @@ def _rules(kb: KnowledgeBase, names: set[str]) -> Iterator[tuple[str, ...]]:
 
 def _domain(variable: Variable) -> str:
     if variable.range:
-        low, high = map(numeral, variable.range)
-        values = _("{low} to {high}", low=low, high=f"{high} {variable.unit}".strip())
+        values = f"{write_span(*map(numeral, variable.range))} {variable.unit}".strip()
         values = _("{values}, whole", values=values) if variable.is_whole else values
     else:
         values = ", ".join(variable.options) or _("yes, no")
