@@ -75,6 +75,9 @@ def test_a_lesson_runs_to_its_end_on_its_own_files(run, tmp_path, name):
     assert {path.name for path in tmp_path.iterdir()} == own
     keys = re.findall(r"The answer to step \d+: (.*)", result.stdout)
     assert [key if key.isalpha() else float(key) for key in keys] == pytest.approx(ANSWERS[name])
+    if name == "rules-to-network":  # a handout is wrapped, plain and free of hints
+        assert max(map(len, result.stdout.splitlines())) <= 80
+        assert "\x1b" not in result.stdout and "`undo`" not in result.stdout
     if name == "anfis":
         few, few_longer, many, many_longer = map(float, re.findall(r"Training RMSE (\S+)", result.stdout))
         assert many_longer < few_longer < few and many_longer < many < few
@@ -155,11 +158,6 @@ def test_lessons_are_listed_and_taken_by_number(run):
     assert re.search(r"7 +hybrids +Three ways", run("lesson").stdout)
     assert run("lesson 1").stdout == run("lesson known-unknown").stdout
     assert "Did you mean anfis?" in run("lesson anfiz").stderr
-
-
-def test_a_handout_is_wrapped_plain_and_free_of_hints(run):
-    handout = run("lesson rules-to-network").stdout
-    assert max(map(len, handout.splitlines())) <= 80 and "\x1b" not in handout and "`undo`" not in handout
 
 
 def test_a_copy_plays_alike_and_replaces_nothing(run):

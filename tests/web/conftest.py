@@ -1,7 +1,8 @@
 """A server on loopback and a browser, one of each for a test worker."""
 
 import shutil
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from threading import Thread
 
 import pytest
@@ -9,8 +10,12 @@ import pytest
 from xshell.files import bundled
 from xshell.web import app, server
 
-# Without these, each page costs half as much again.
-SPARING = ["--disable-gpu", "--disable-software-rasterizer", "--disable-features=RenderDocument,PaintHolding"]
+# Without these, each page costs over twice as much. Chromium ignores a feature that it does not have.
+UNUSED_FEATURES = (
+    "RenderDocument,PaintHolding,InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    "WebUIOmniboxFullPopup,Translate,OptimizationHints,MediaRouter,LensOverlay,AutofillServerCommunication"
+)
+CHROMIUM_FLAGS = ["--disable-gpu", "--disable-software-rasterizer", f"--disable-features={UNUSED_FEATURES}"]
 
 
 @contextmanager
@@ -32,30 +37,36 @@ def site():
 
 
 @pytest.fixture(scope="module")  # Playwright's event loop would be in the way of other modules' tests
-def browser():
+def window():
+    """Gives the page with scripts, or the one without. A new page costs more than most tests."""
     program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if not program:
         pytest.skip("Chromium is not on the PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=SPARING)
+        browser = playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
+        yield cache(lambda scripts: browser.new_page(java_script_enabled=scripts))
 
 
 @pytest.fixture
-def visit(browser, site):
+def visit(window, site):
     """Opens a page. An error in its console, as a breach of the security policy gives, fails the test."""
-    pages, errors = [], []
+    errors = []
+    listeners = {
+        "console": lambda message: message.type == "error" and errors.append(message.text),
+        "request": lambda request: request.url.startswith(site) or errors.append(request.url),
+    }
 
     def visit(path, width=375, scripts=True):
-        page = browser.new_page(viewport={"width": width, "height": 720}, java_script_enabled=scripts)
-        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-        page.on("request", lambda request: request.url.startswith(site) or errors.append(request.url))
-        pages.append(page)
+        page = window(scripts)
+        page.set_viewport_size({"width": width, "height": 720})
+        for event, listener in listeners.items():
+            page.on(event, listener)
+            stack.callback(page.remove_listener, event, listener)
         page.goto(site + path)
         return page
 
-    yield visit
-    for page in pages:
-        page.close()
+    with ExitStack() as stack:
+        yield visit
     assert errors == []
