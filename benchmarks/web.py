@@ -29,7 +29,7 @@ BARE = """
 from fastapi import FastAPI
 from xshell.web import server
 site = FastAPI()
-site.state.advisers = {}
+site.state.bases = {}
 @site.post("/{name}")
 async def bare(name: str): return name
 listener = server.listen("127.0.0.1", 0)

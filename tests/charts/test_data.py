@@ -267,7 +267,7 @@ def test_the_tree_is_found_again_in_its_rules(scene, tree_text):
 
 def test_rules_that_overlap_are_no_tree(scene, tree_text):
     assert "no fuzzy tree" in str(
-        data.obstacle("tree", scene(f"{tree_text}IF size is large THEN fruit is plum = 1\n"))
+        data.why_unavailable("tree", scene(f"{tree_text}IF size is large THEN fruit is plum = 1\n"))
     )
 
 

@@ -33,7 +33,7 @@ class Node:
     level: Level = None
     detail: str = ""  # its answer or value
     bias: float = 0
-    nearness: float = 0  # among nodes of one level, higher is nearer to holding
+    margin: float = 0  # KNOWN over UNKNOWN, or a degree, which ranks the nodes of one level
     is_formula: bool = False  # whether its label holds a `let` formula
 
 

@@ -70,7 +70,7 @@ def plotted(
     values = scene.before, scene.inputs, has_table, scene.goals, answers, row is not None
     used = [flag for flag, value in zip(KINDS_USING, values, strict=True) if value]
     is_chosen, kind = kind is not None, kind or _default(scene, used, train is not None)
-    if isinstance(reason := data.obstacle(kind, scene), NotApplicable):  # before any time goes on training
+    if isinstance(reason := data.why_unavailable(kind, scene), NotApplicable):  # before any training
         raise data.refusal(kind, scene, reason)
     _refuse_unused(kind, used)
     if kind in ("learning", "rules"):
@@ -92,13 +92,14 @@ def plotted(
         scene = replace(scene, consultation=consultation, cases=table)
     scene = replace(scene, consultation=scene.consultation.supposing(answers))
     with speaking(language or scene.kb.settings.get("language", current_language.get())):
-        return data.chart(kind, scene), "" if is_chosen else data.offer(scene, kind)
+        return data.chart(kind, scene), "" if is_chosen else data.other_kinds(scene, kind)
 
 
 def _default(scene: Scene, used: list[str], is_training: bool) -> str:
     """The kind that the first of the options calls for. A fuzzy tree takes the place of the network."""
     kind = KINDS_USING[used[0]][0] if used else "learning" if is_training else "network"
-    return "tree" if kind == "network" and not scene.goals and not data.obstacle("tree", scene) else kind
+    is_whole_network = kind == "network" and not scene.goals
+    return "tree" if is_whole_network and not data.why_unavailable("tree", scene) else kind
 
 
 def _refuse_unused(kind: str, used: list[str]) -> None:

@@ -14,24 +14,24 @@ from xshell.text import listed, printable
 
 
 def phrase(premise: Premise) -> str:
-    return shown(write_premise(premise) or "ALWAYS")
+    return display(write_premise(premise) or "ALWAYS")
 
 
 def rule_text(rule: Rule) -> str:
     consequents = " AND ".join(map(write_consequent, rule.consequents))
-    return shown(f"IF {write_premise(rule.premise) or 'ALWAYS'} THEN {consequents}")
+    return display(f"IF {write_premise(rule.premise) or 'ALWAYS'} THEN {consequents}")
 
 
 def value_text(name: str, option: str | None) -> str:
     return _("{name} is {value}", name=name, value=option) if option else name
 
 
-def shown(text: str) -> str:
+def display(text: str) -> str:
     """Code with the current language's keywords, and without the quotes around its names."""
     return re.sub(r'"(?:\\.|[^"\\])*"', lambda found: unquoted(found[0]), localised(text))
 
 
-def left_out(names: list[str], flag: str) -> list[str]:
+def omission_note(names: list[str], flag: str) -> list[str]:
     """A note on the names that a chart has no room for, if there are any."""
     note = _("Not shown: {names}. {flag} picks any.", names=listed(names, most=4), flag=flag)
     return [note] if names else []
@@ -53,7 +53,7 @@ def short(text: str, width: int) -> str:
     return cut
 
 
-def folded(text: str, width: int, most: int) -> list[str]:
+def wrapped(text: str, width: int, most: int) -> list[str]:
     """Text wrapped into at most `most` printable lines."""
     return wrap(printable(text), width, max_lines=most, placeholder=" …", break_on_hyphens=False)
 

@@ -6,7 +6,6 @@ from xshell.exchange.clips import write_clips
 from xshell.exchange.fis import fis_notes, write_fis
 from xshell.exchange.graphviz import write_dot
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.statements import Note
 from xshell.text import listed
 
 WRITERS: dict[str, Callable[[KnowledgeBase], str]] = {
@@ -19,6 +18,6 @@ WRITERS: dict[str, Callable[[KnowledgeBase], str]] = {
 
 def cautions(kb: KnowledgeBase, suffix: str) -> list[str]:
     """How the written file differs from the knowledge base."""
-    if suffix == ".clp" and (names := [note.name for note in kb.every(Note) if note.keyword == "incomplete"]):
+    if suffix == ".clp" and (names := [note.name for note in kb.notes("incomplete")]):
         return [f"The rules for {listed(names)} are incomplete, so where none fires CLIPS concludes nothing."]
     return fis_notes(kb) if suffix == ".fis" else []

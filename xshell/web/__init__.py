@@ -42,16 +42,16 @@ def app(
     lessons = [kb for kb in kbs if Path(kb).suffix.lower() == ".lesson"]
     if lessons and not classroom:
         raise XshellError(f"{lessons[0]} is a lesson. Add --classroom to serve it.")
-    advisers: dict[str, Served] = {}
-    for adviser in (Served(locate(kb, ".kb"), lang, backend, notify) for kb in kbs if kb not in lessons):
-        if adviser.name in (*advisers, *RESERVED_NAMES):
-            raise XshellError(f"The address /{adviser.name} is taken. Give {adviser.path} another name.")
-        advisers[adviser.name] = adviser
-    languages = {adviser.language for adviser in advisers.values()}
+    bases: dict[str, Served] = {}
+    for base in (Served(locate(kb, ".kb"), lang, backend, notify) for kb in kbs if kb not in lessons):
+        if base.name in (*bases, *RESERVED_NAMES):
+            raise XshellError(f"The address /{base.name} is taken. Give {base.path} another name.")
+        bases[base.name] = base
+    languages = {base.language for base in bases.values()}
 
     # FastAPI's own pages of documentation would load scripts from another host.
     site = FastAPI(title="xshell", version="1", description=api.__doc__ or "", docs_url=None, redoc_url=None)
-    site.state.advisers, site.state.notify, site.state.has_classroom = advisers, notify, classroom
+    site.state.bases, site.state.notify, site.state.has_classroom = bases, notify, classroom
     site.state.language = lang or (languages.pop() if len(languages) == 1 else "en")
     site.add_middleware(Guard, hosts=[hosts] if isinstance(hosts, str) else hosts)
     for error in (HTTPException, RequestValidationError, XshellError):

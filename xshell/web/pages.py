@@ -23,20 +23,20 @@ router = APIRouter(include_in_schema=False)
 
 @router.api_route("/", methods=["GET", "HEAD"])
 async def index(request: Request) -> Response:
-    if not request.app.state.advisers and request.app.state.has_classroom:
+    if not request.app.state.bases and request.app.state.has_classroom:
         return RedirectResponse("classroom")
     with speaking(request.app.state.language):
-        return page(request, "index.html", advisers=request.app.state.advisers.values())
+        return page(request, "index.html", bases=request.app.state.bases.values())
 
 
 @router.api_route("/{name}", methods=["GET", "HEAD", "POST"])
 async def consult(request: Request, name: str) -> Response:
-    adviser, form = named(request, name), Form(await request.body())
+    base, form = named(request, name), Form(await request.body())
 
     def work(consultation: Consultation, version: Version) -> Response:
-        return Visit(request, adviser, version.stamp, consultation, form).respond()
+        return Visit(request, base, version.stamp, consultation, form).respond()
 
-    return await adviser.run(work, is_long=form["show"] in LONG_PAGES)
+    return await base.run(work, is_long=form["show"] in LONG_PAGES)
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Visit:
     """One request's consultation, taken up from its form."""
 
     request: Request
-    adviser: Served
+    base: Served
     stamp: str  # of the version that is consulted
     consultation: Consultation
     form: Form
@@ -102,17 +102,15 @@ class Visit:
         )
 
     def page(self, template: str, **values: object) -> Response:
-        state = {
-            "answers": json.dumps(self.consultation.answers),
-            "version": self.stamp,
-        }  # for the next request
+        # The hidden fields, from which the next request resumes.
+        state = {"answers": json.dumps(self.consultation.answers), "version": self.stamp}
         return page(
             self.request,
             template,
             200,
-            adviser=self.adviser,
+            base=self.base,
             sources=[line.value for line in self.consultation.kb.every(Setting) if line.key == "source"],
-            said=questions.answers(self.consultation),
+            answered=questions.answers(self.consultation),
             state=state | ({"all": "yes"} if "all" in self.form else {}),
             is_updated=self.form["version"] not in ("", self.stamp),
             **values,

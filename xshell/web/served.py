@@ -120,7 +120,7 @@ async def awaited(job: Future[T], seconds: float) -> T:
 
 def named(request: Request, name: str) -> Served:
     """The served knowledge base of a name, which is only ever a key and never becomes a path."""
-    advisers: dict[str, Served] = request.app.state.advisers
-    if name not in advisers:
+    bases: dict[str, Served] = request.app.state.bases
+    if name not in bases:
         raise HTTPException(404)
-    return advisers[name]
+    return bases[name]

@@ -62,11 +62,11 @@ class Server(uvicorn.Server):
                 timeout_graceful_shutdown=2,
             )
         )
-        self.advisers = site.state.advisers.values()
+        self.bases = site.state.bases.values()
 
     async def on_tick(self, counter: int) -> bool:
-        for adviser in self.advisers if counter % 10 == 0 else ():
-            await asyncio.to_thread(adviser.refresh)
+        for base in self.bases if counter % 10 == 0 else ():
+            await asyncio.to_thread(base.refresh)
         return await super().on_tick(counter)
 
 

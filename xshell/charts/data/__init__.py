@@ -47,7 +47,7 @@ def chart(kind: str, scene: Scene) -> Chart:
     return made._replace(title=title, language=current_language.get())
 
 
-def obstacle(kind: str, scene: Scene) -> Unavailable | None:
+def why_unavailable(kind: str, scene: Scene) -> Unavailable | None:
     """Why a kind of chart cannot be made; None if it can."""
     try:
         CHARTS[kind][0](scene)
@@ -60,14 +60,14 @@ def refusal(kind: str, scene: Scene, reason: Unavailable) -> XshellError:
     why = _("`plot {kind}` does not apply to {title}: {reason}.", kind=kind, title=scene.title, reason=reason)
     if isinstance(reason, Missing):
         why = _("`plot {kind}` needs {lack}.", kind=kind, lack=reason)
-    return XshellError(f"{why}\n{offer(scene, kind)}")
+    return XshellError(f"{why}\n{other_kinds(scene, kind)}")
 
 
-def offer(scene: Scene, besides: str) -> str:
+def other_kinds(scene: Scene, besides: str) -> str:
     """A sentence that lists the other kinds that apply, grouped by what they need."""
     groups: dict[str, list[str]] = {"": []}
     for kind in CHARTS:
-        if kind != besides and not isinstance(reason := obstacle(kind, scene), NotApplicable):
+        if kind != besides and not isinstance(reason := why_unavailable(kind, scene), NotApplicable):
             groups.setdefault(str(reason or "").partition(":")[0].strip(), []).append(kind)
     parts = [
         _("with {lack}, {kinds}", lack=missing, kinds=listed(kinds)) if missing else listed(kinds)

@@ -9,7 +9,7 @@ from xshell.arrays import Floats
 from xshell.cases.columns import Cases, Column
 from xshell.charts.panels import Chart, Confusion, Curves, Panel, Series
 from xshell.charts.scene import Scene
-from xshell.charts.words import left_out
+from xshell.charts.words import omission_note
 from xshell.errors import XshellError
 from xshell.evaluation import metrics
 from xshell.evaluation.decide import predict
@@ -38,7 +38,7 @@ def chart(scene: Scene) -> Chart:
     shown = replace(cases, targets=tuple(targets[:MAX_TARGETS]))
     predictions = predict(scene.kb, shown, scene.consultation.backend).columns
     panels: list[Panel] = []
-    notes = left_out([target.name for target in targets[MAX_TARGETS:]], "--goal")
+    notes = omission_note([target.name for target in targets[MAX_TARGETS:]], "--goal")
     for target, predicted in zip(shown.targets, predictions, strict=True):
         if target.variable.range:
             curves = _numbers(target, predicted, cases.rows.astype(float), notes)

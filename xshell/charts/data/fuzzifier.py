@@ -8,7 +8,7 @@ from xshell.cases.privacy import top_coded
 from xshell.charts.data.sets import POINTS, with_sets
 from xshell.charts.panels import Chart, Curves, Series
 from xshell.charts.scene import NotApplicable, Scene
-from xshell.charts.words import left_out
+from xshell.charts.words import omission_note
 from xshell.errors import XshellError
 from xshell.fuzzy.membership import membership
 from xshell.i18n import _
@@ -54,7 +54,7 @@ def chart(scene: Scene) -> Chart:
         _("Each set is centred midway between its unit and its filtered histogram's peak."),
     ]
     title = _("the Kohonen fuzzifier on {name}", name=name)
-    return Chart(title, panels, notes + left_out(others, "--input"))
+    return Chart(title, panels, notes + omission_note(others, "--input"))
 
 
 def _map(passes: Floats, categories: list[Floats]) -> list[Series]:

@@ -7,7 +7,7 @@ import numpy as np
 from xshell.arrays import Floats
 from xshell.charts.panels import Cell, Chart, Firing, Inference
 from xshell.charts.scene import Missing, NotApplicable, Scene
-from xshell.charts.words import left_out, phrase, rule_text, shown
+from xshell.charts.words import display, omission_note, phrase, rule_text
 from xshell.consultation import stated
 from xshell.findings import answer_word
 from xshell.fuzzy import explanation
@@ -50,7 +50,7 @@ def select(scene: Scene) -> list[str]:
 @np.errstate(all="ignore")
 def chart(scene: Scene) -> Chart:
     goal, *others = select(scene)
-    viewer, notes = RuleViewer(scene, goal), left_out(others, "--goal")
+    viewer, notes = RuleViewer(scene, goal), omission_note(others, "--goal")
     panel, total = viewer.panel(), len(viewer.strengths)
     if total > MAX_RULES:
         note = N_("Rules shown: the strongest {shown} of {total}. The result counts all.")
@@ -107,7 +107,7 @@ class RuleViewer:
         is_averaged = isinstance(self.output, Formulas) and self.output.averaged
         share = strength / (float(self.strengths.sum()) or 1) if is_averaged else None
         weight, output = float(rule.strength), self._consequent(place)
-        return Firing(number, rule_text(rule), shown(operator), cells, weight, strength, share, output)
+        return Firing(number, rule_text(rule), display(operator), cells, weight, strength, share, output)
 
     def _level(self, premise: Premise) -> float:
         return float(self.run.table[self.system.circuit.node(premise)].item())
@@ -146,7 +146,7 @@ class RuleViewer:
             return Cell(" ".join([*self.variable.options[option : option + 1], figure(value, 4)]), strength)
         consequent = output.consequents[np.cumsum(output.sizes).searchsorted(place, "right")]
         fuzzy_set, is_negated = consequent.value, consequent.negated
-        label = _negated(fuzzy_set, is_negated) if fuzzy_set else shown(write_consequent(consequent))
+        label = _negated(fuzzy_set, is_negated) if fuzzy_set else display(write_consequent(consequent))
         if not self.variable.range:
             return Cell(label, strength)
         x = np.linspace(*self.variable.limits, POINTS)
@@ -183,7 +183,7 @@ class RuleViewer:
 
 
 def _negated(label: str, is_negated: bool) -> str:
-    return f"{shown('NOT')} {label}" if is_negated else label
+    return f"{display('NOT')} {label}" if is_negated else label
 
 
 def _parts(premise: Premise) -> tuple[Premise, ...]:

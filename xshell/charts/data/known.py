@@ -4,7 +4,7 @@ import numpy as np
 
 from xshell.charts.panels import Chart, Track
 from xshell.charts.scene import Missing, NotApplicable, Scene
-from xshell.charts.words import left_out, value_text
+from xshell.charts.words import omission_note, value_text
 from xshell.engines import engine_for
 from xshell.findings import Finding, KnownUnknown, Status, answer_word, write_value
 from xshell.i18n import _
@@ -42,7 +42,8 @@ def chart(scene: Scene) -> Chart:
         for goal in sorted(goals, key=lambda goal: _rank(last[goal]))
         for option in scene.options(goal) or [_leader(last[goal]).option]
     ]
-    shown, notes = tracks[:MAX_TRACKS], left_out([track.title for track in tracks[MAX_TRACKS:]], "--goal")
+    shown = tracks[:MAX_TRACKS]
+    notes = omission_note([track.title for track in tracks[MAX_TRACKS:]], "--goal")
     if skipped:
         note = _("Only the last {shown} of the {total:,} answers are shown.", shown=MAX_ANSWERS, total=total)
         notes.append(note)

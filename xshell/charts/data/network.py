@@ -11,7 +11,7 @@ import numpy as np
 from xshell.arrays import Floats
 from xshell.charts.panels import Chart, Graph, Level, Link, LinkKind, Node, as_level, complement, conjunction
 from xshell.charts.scene import Scene
-from xshell.charts.words import phrase, shown, value_text
+from xshell.charts.words import display, phrase, value_text
 from xshell.consultation import STATUS_WORDS
 from xshell.engines import verdict_engine
 from xshell.evaluation.probes import Probes
@@ -113,7 +113,7 @@ class View:
         is_only_conclusion = len(self.kb.conclusions) == 1 and name in self.kb.conclusions
         label = option if option and is_only_conclusion else value_text(name, option)
         if option and option == self.kb.default(name):
-            label += f" ({shown('OTHERWISE').lower()})"
+            label += f" ({display('OTHERWISE').lower()})"
         bias = float(self.graph.biases.get(graph.Name(name, option), 0))
         node = Node(label, "conclusion" if name in self.goals else "unit", bias=bias)
         if finding:
@@ -160,16 +160,16 @@ def _light(node: Node, finding: Finding, option: str | None, is_number: bool) ->
     """Set a unit's level and detail from its finding."""
     value, balance = finding.value, next((b for b in finding.balances if b.option == option), None)
     if balance:
-        node.nearness = balance.known / (balance.unknown or 1e-9)
+        node.margin = balance.known / (balance.unknown or 1e-9)
     is_open = value is None or bool(finding.needs) or finding.status is Status.LIKELY
     if finding.reason is Reason.NO_RULE_FIRES and not finding.needs:
         node.level, node.detail = 0, "" if option else _("no rule fires")
     elif option and finding.degrees:
-        node.nearness = finding.degrees.get(option, 0)
+        node.margin = finding.degrees.get(option, 0)
         if not is_open:
-            node.level, node.detail = node.nearness, degree(node.nearness)
+            node.level, node.detail = node.margin, degree(node.margin)
         if value == option:
-            node.detail = _("{degree}, leads", degree=degree(node.nearness))
+            node.detail = _("{degree}, leads", degree=degree(node.margin))
     elif option:
         is_in_play = (balance or not finding.balances) and finding.status is not Status.PROVED
         node.level = None if is_in_play else float(value == option)
@@ -240,7 +240,8 @@ class NeuralView(View):
             return self.box(premise)
         if premise not in self.nodes:
             junction = without_outer_not(premise)
-            gate = Node(shown(junction.operator if junction.parts else "ALWAYS"), "gate", self.level(premise))
+            operator = junction.operator if junction.parts else "ALWAYS"
+            gate = Node(display(operator), "gate", self.level(premise))
             for part in junction.parts:
                 self._link(part, gate, None, "wire")
             self.nodes[premise] = gate
@@ -353,7 +354,7 @@ class WrittenView(View):
         node = self.box(rule.premise, number)
         if start := f"REQUIRE {start}" if id(rule) in self.graph.required else start:
             start += "IF " if any(conditions(rule.premise)) else ""
-            node.label = shown(start) + phrase(rule.premise)
+            node.label = display(start) + phrase(rule.premise)
             node.level = self.firing[id(rule)]
         return node
 
@@ -392,7 +393,7 @@ class FuzzyView(View):
             gate, text = gates[number], phrase(self.graph.rules[number].premise)
             strengths[consequent.value].append(gate.level and gate.level * abs(weight))
             if any(source for _, source in consequent.formula):
-                text += f": {shown(write_consequent(consequent))}"
+                text += f": {display(write_consequent(consequent))}"
             elif consequent.formula:
                 weight *= float(sum(factor for factor, _ in consequent.formula))
             target = units.get(consequent.value) or sets[str(consequent.value)]
@@ -422,7 +423,7 @@ class FuzzyView(View):
                 normal.label += f" (× {figure(float(rule.strength), 3)})"
             for gate in gates.values() if len(gates) <= MAX_MESHED else [own]:
                 self.links.append(Link(gate, normal, level=gate.level if gate is own else 0))
-            text = f"{phrase(rule.premise)}: {shown(', '.join(map(write_consequent, consequents)))}"
+            text = f"{phrase(rule.premise)}: {display(', '.join(map(write_consequent, consequents)))}"
             self.links += [Link(normal, term, level=level), Link(term, total, text, level, 1, "rule")]
 
     def _term(self, factor: Decimal, name: str | None) -> float:

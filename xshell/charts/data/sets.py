@@ -4,7 +4,7 @@ import numpy as np
 
 from xshell.charts.panels import Chart, Curves, Series
 from xshell.charts.scene import Missing, NotApplicable, Scene
-from xshell.charts.words import left_out
+from xshell.charts.words import omission_note
 from xshell.findings import answer_word
 from xshell.fuzzy.membership import membership
 from xshell.fuzzy.system import as_number
@@ -38,7 +38,7 @@ def chart(scene: Scene) -> Chart:
     names, before = select(scene), scene.before or (scene.trained and scene.trained.start)
     earlier = {fold(name): sets for name, sets in before.sets.items()} if before else {}
     panels = [_panel(scene, name, earlier.get(fold(name), [])[:MAX_SETS]) for name in names[:MAX_PANELS]]
-    notes, title = left_out(names[MAX_PANELS:], "--input"), _("the fuzzy sets")
+    notes, title = omission_note(names[MAX_PANELS:], "--input"), _("the fuzzy sets")
     if crowded := [name for name in names[:MAX_PANELS] if scene.kb.sets[name][MAX_SETS:]]:
         notes.append(_("Only the first {shown} sets of {names}.", shown=MAX_SETS, names=listed(crowded)))
     if any(panel.has_reference for panel in panels):

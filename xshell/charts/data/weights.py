@@ -7,7 +7,7 @@ import numpy as np
 from xshell.arrays import Floats
 from xshell.charts.panels import Chart, Weights
 from xshell.charts.scene import Missing, NotApplicable, Scene
-from xshell.charts.words import left_out, phrase
+from xshell.charts.words import omission_note, phrase
 from xshell.i18n import N_, _
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.statements import (
@@ -56,7 +56,7 @@ def chart(scene: Scene) -> Chart:
         notes.append(_("For {names}, a line adds its points when it holds, and else nothing.", names=scores))
     hidden = [s.option or s.name for s in sums if not any(s in layer for layer in layers)]
     title = _("the weights") if names.keys() & kb.neurons else _("the points")
-    return Chart(title, tables, notes + left_out(hidden, "--goal"))
+    return Chart(title, tables, notes + omission_note(hidden, "--goal"))
 
 
 def _table(kb: KnowledgeBase, layer: list[Neuron | Score]) -> tuple[list[str], Floats]:

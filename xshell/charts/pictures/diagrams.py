@@ -94,20 +94,20 @@ class Diagram:
     def __init__(self, graph: Graph, plan: Plan) -> None:
         self.graph, self.plan, self.sketch = graph, plan, Sketch(plan.width, plan.height)
         weights = sorted((link for link in graph.links if link.is_weight), key=lambda link: link.size)
-        self.heaviest = {plan.boxes[link.target].left: link.size for link in weights}  # of each column
+        self.max_weights = {plan.boxes[link.target].left: link.size for link in weights}  # of each column
         self.is_dense = len(weights) > MAX_FIGURES
         values = {node.detail for node in graph.nodes if node.role == "input" and node.level == 1}
         self.lit_key = "answered, or holds" if values - {_("yes")} else "holds"
         self.keys: set[str] = set()  # of the pens that are used
-        for link in sorted(plan.curves, key=self._is_live):
+        for link in sorted(plan.curves, key=self._is_active):
             self._link(link)
         for node, box in plan.boxes.items():
             self._box(node, box)
 
     def annotated(self) -> Sketch:
         """The sketch with its weights written out, its layers' names and a legend."""
-        for link in self._written():
-            self._figure(link)
+        for link in self._labelled_links():
+            self._label_weight(link)
         middles = sorted({round(box.middle[0]) for box in self.plan.boxes.values()})
         if len(middles) == len(self.graph.layers):
             for number, (x, name) in enumerate(zip(middles, self.graph.layers, strict=True), 1):
@@ -154,18 +154,18 @@ class Diagram:
         return PENS.get(key, default)
 
     def _link(self, link: Link) -> None:
-        is_live = self._is_live(link)
-        is_lit = is_live and self.graph.is_lit
-        width, opacity = 2.8 if is_lit else 1.8, 1 if is_live else 0.38
+        is_active = self._is_active(link)
+        is_lit = is_active and self.graph.is_lit
+        width, opacity = 2.8 if is_lit else 1.8, 1 if is_active else 0.38
         if link.is_weight:
-            share = link.size / (self.heaviest[self.plan.boxes[link.target].left] or 1)
+            share = link.size / (self.max_weights[self.plan.boxes[link.target].left] or 1)
             width = 0.8 + 6 * share
             if self.is_dense:  # the weak fade, so that the strong can be followed
                 opacity *= 0.7 + 0.3 * share if is_lit else 0.3 + 0.7 * share
         points = np.delete(self.plan.curves[link], np.s_[2:-2:2], axis=0)  # half are enough to look smooth
         self.sketch.add(points, self._link_pen(link)._replace(width=width, opacity=opacity))
 
-    def _is_live(self, link: Link) -> bool:
+    def _is_active(self, link: Link) -> bool:
         if not self.graph.is_lit:
             return True
         if not link.is_weight or link.kind == "points":
@@ -173,20 +173,20 @@ class Diagram:
         is_beaten = self.is_dense and link.target.level == 0 and link.target.role == "conclusion"
         return link.level is not None and not is_beaten
 
-    def _written(self) -> list[Link]:
+    def _labelled_links(self) -> list[Link]:
         """The links whose weights are written: in a dense network, only the heaviest that are lit."""
-        links = sorted(self.graph.links, key=lambda link: (not self._is_live(link), -link.size))
+        links = sorted(self.graph.links, key=lambda link: (not self._is_active(link), -link.size))
         weights = [link for link in links if link.is_weight]
         if self.is_dense:
-            weights = [*filter(self._is_live, weights)][: MAX_LIT_FIGURES if self.graph.is_lit else 0]
+            weights = [*filter(self._is_active, weights)][: MAX_LIT_FIGURES if self.graph.is_lit else 0]
         return weights + [link for link in links if link.kind == "rule" and link.weight != 1][:MAX_STRENGTHS]
 
-    def _figure(self, link: Link) -> None:
+    def _label_weight(self, link: Link) -> None:
         """Write a weight on its link's last stretch, clear of other figures and far from other links."""
-        weight, is_live, curves = link.weight or 0, self._is_live(link), self.plan.curves
+        weight, is_active, curves = link.weight or 0, self._is_active(link), self.plan.curves
         text = {"rule": figure(weight, 3), "spread": f"±{figure(weight, 2)}"}.get(link.kind) or signed(weight)
         room = np.array([text_width(text, SIZE - 2) + 12, SIZE + 2])
-        stretch = curves[link][-1 - len(layout.WAY) : -1]
+        stretch = curves[link][-1 - len(layout.STEPS) : -1]
         is_inside = np.minimum(stretch[:, 0] - stretch[0, 0], stretch[-1, 0] - stretch[:, 0]) > room[0] / 2
         taken = np.reshape([label[:2] for label in self.sketch.labels if label.has_halo], (-1, 2))
         if not len(points := stretch[is_inside & (np.abs(stretch[:, None] - taken) >= room).any(2).all(1)]):
@@ -195,7 +195,7 @@ class Diagram:
         across, down = (points[:, :1] - others[:, 0]) * (room[1] / room[0]), points[:, 1:] - others[:, 1]
         clearance = np.sqrt((across**2 + down**2).min(axis=1)).clip(max=14)
         x, y = points[np.argmax(clearance + points[:, 0] * (-0.01 if link.is_weight else 0.01))]
-        colour, is_bold = self._link_pen(link).stroke if is_live else FAINT, is_live and self.graph.is_lit
+        colour, is_bold = self._link_pen(link).stroke if is_active else FAINT, is_active and self.graph.is_lit
         self.sketch.labels.append(Label(x, y, text, SIZE - 2, colour, "middle", is_bold, has_halo=True))
 
     def _legend(self) -> None:

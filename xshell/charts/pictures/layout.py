@@ -1,7 +1,7 @@
 """Where the boxes and links of a diagram lie.
 
-Nodes are put in columns after Sugiyama: long links get waypoints, and columns are sorted to uncross them.
-A `Plan` then gives lengths in points, with y growing downwards.
+Nodes are put in columns after Sugiyama: long links get dummy vertices, and columns are sorted to reduce
+crossings. A `Plan` then gives lengths in points, with y growing downwards.
 """
 
 from collections import Counter, defaultdict
@@ -22,30 +22,30 @@ MAX_ROWS = 36
 MAX_COLUMNS = 12
 MAX_WEIGHTS = 80
 SWEEPS = 6
-WAYPOINT = 0.3  # of a row
+DUMMY_SIZE = 0.3  # of a row
 
 BOX = 25  # its height
 ROW = BOX + 5
 CAPTION = 17  # under a box
 INDENT = 30
 HEADING = 60  # above the columns, for the names of layers
-WAY = np.linspace(0, 1, 41)
-EASED = WAY * WAY * (3 - 2 * WAY)
+STEPS = np.linspace(0, 1, 41)
+EASED = STEPS * STEPS * (3 - 2 * STEPS)
 
 
 @dataclass(eq=False)
-class Spot:
-    """Where a node stands, or where its links pass through a later column."""
+class Vertex:
+    """A node's place, or a dummy vertex where its links pass through a later column."""
 
     node: Node | None
     column: int
     y: float = 0  # in rows, downwards
-    before: list["Spot"] = field(default_factory=list)
-    after: list["Spot"] = field(default_factory=list)
+    before: list["Vertex"] = field(default_factory=list)
+    after: list["Vertex"] = field(default_factory=list)
 
     @property
     def size(self) -> float:
-        return 1 if self.node else WAYPOINT
+        return 1 if self.node else DUMMY_SIZE
 
 
 class Box(NamedTuple):
@@ -74,8 +74,8 @@ class Plan(NamedTuple):
         return max([*boxes, *(line[:, 1].max() for line in self.curves.values())])
 
 
-Columns = list[list[Spot]]
-Routes = dict[Link, list[Spot]]
+Columns = list[list[Vertex]]
+Routes = dict[Link, list[Vertex]]
 
 
 def _depths(graph: Graph) -> dict[Node, int]:
@@ -98,7 +98,7 @@ def trimmed(graph: Graph) -> Graph:
     ends = set(graph.nodes).difference(link.source for link in graph.links)
     for column in sorted(set(depth.values()), reverse=True)[:MAX_COLUMNS]:
         nodes = [n for n in graph.nodes if depth[n] == column and (n in flow or n in ends)]
-        nodes.sort(key=lambda n: (n.level == 0 and n.role != "input", n.level is None, -n.nearness, -flow[n]))
+        nodes.sort(key=lambda n: (n.level == 0 and n.role != "input", n.level is None, -n.margin, -flow[n]))
         for node in nodes[:MAX_ROWS]:
             kept.add(node)
             for link in into[node]:
@@ -122,48 +122,48 @@ def _strongest(links: list[Link]) -> list[Link]:
 
 def layered(graph: Graph, max_gap: float = np.inf) -> Plan:
     """A network's plan. Named layers keep the order of the file, as a textbook has them."""
-    columns, routes = _routed(graph, _depths(graph))
-    columns = columns if graph.layers else _uncrossed(columns)
-    _place(columns)
-    return _planned(columns, routes, graph.layers, max_gap)
+    columns, routes = _route(graph, _depths(graph))
+    columns = columns if graph.layers else _reduce_crossings(columns)
+    _assign_rows(columns)
+    return _plan(columns, routes, graph.layers, max_gap)
 
 
 def tree(graph: Graph) -> Plan:
     """The leaves in the last column, a row apart; each fork midway between its branches."""
     depth = graph.depths()
     last = max(depth.values())
-    columns, routes = _routed(graph, depth | {node: last for node in depth if node.role == "conclusion"})
+    columns, routes = _route(graph, depth | {node: last for node in depth if node.role == "conclusion"})
     for row, leaf in enumerate(columns[-1]):
         leaf.y = row
-    for spot in (spot for column in reversed(columns[:-1]) for spot in column):
-        spot.y = (min(other.y for other in spot.after) + max(other.y for other in spot.after)) / 2
-    return _planned(columns, routes)
+    for vertex in (vertex for column in reversed(columns[:-1]) for vertex in column):
+        vertex.y = (min(other.y for other in vertex.after) + max(other.y for other in vertex.after)) / 2
+    return _plan(columns, routes)
 
 
-def _routed(graph: Graph, depth: dict[Node, int]) -> tuple[Columns, Routes]:
-    """The spots, and those that each link passes. Like links from one node share their waypoints."""
-    spots: dict[object, Spot] = {node: Spot(node, depth[node]) for node in graph.nodes}
+def _route(graph: Graph, depth: dict[Node, int]) -> tuple[Columns, Routes]:
+    """The vertices, and those that each link passes. Like links from one node share their dummies."""
+    vertices: dict[object, Vertex] = {node: Vertex(node, depth[node]) for node in graph.nodes}
     routes = {}
     for link in graph.links:
         passed = range(depth[link.source] + 1, depth[link.target])
-        waypoints = [spots.setdefault((link.source, link.negated, c), Spot(None, c)) for c in passed]
-        routes[link] = [spots[link.source], *waypoints, spots[link.target]]
+        dummies = [vertices.setdefault((link.source, link.negated, c), Vertex(None, c)) for c in passed]
+        routes[link] = [vertices[link.source], *dummies, vertices[link.target]]
         for left, right in pairwise(routes[link]):
             if right not in left.after:
                 left.after.append(right)
                 right.before.append(left)
-    columns = [[s for s in spots.values() if s.column == c] for c in range(max(depth.values()) + 1)]
+    columns = [[s for s in vertices.values() if s.column == c] for c in range(max(depth.values()) + 1)]
     for column in columns:
         _spread(column)
     return columns, routes
 
 
-def _uncrossed(columns: Columns) -> Columns:
+def _reduce_crossings(columns: Columns) -> Columns:
     """The columns sorted by the barycentre heuristic, if that leaves far fewer crossings."""
     best, fewest = [[*column] for column in columns], 0.7 * _crossings(columns)
     for step in (1, -1) * SWEEPS:
         for column in columns[::step]:
-            column.sort(key=lambda spot: _barycentre(spot, spot.before if step > 0 else spot.after))
+            column.sort(key=lambda vertex: _barycentre(vertex, vertex.before if step > 0 else vertex.after))
             _spread(column)
         if (crossings := _crossings(columns)) < fewest:
             best, fewest = [[*column] for column in columns], crossings
@@ -172,37 +172,38 @@ def _uncrossed(columns: Columns) -> Columns:
     return best
 
 
-def _spread(column: list[Spot]) -> None:
-    for place, spot in enumerate(column):
-        spot.y = (place + 0.5) / len(column)
+def _spread(column: list[Vertex]) -> None:
+    for place, vertex in enumerate(column):
+        vertex.y = (place + 0.5) / len(column)
 
 
-def _barycentre(spot: Spot, neighbours: list[Spot]) -> float:
-    return sum(other.y for other in neighbours) / len(neighbours) if neighbours else spot.y
+def _barycentre(vertex: Vertex, neighbours: list[Vertex]) -> float:
+    return sum(other.y for other in neighbours) / len(neighbours) if neighbours else vertex.y
 
 
 def _crossings(columns: Columns) -> int:
     total = 0
     for column in columns[:-1]:
-        left, right = np.reshape([(spot.y, other.y) for spot in column for other in spot.after], (-1, 2)).T
+        edges = [(vertex.y, other.y) for vertex in column for other in vertex.after]
+        left, right = np.reshape(edges, (-1, 2)).T
         total += int(((left[:, None] < left) & (right[:, None] > right)).sum())
     return total
 
 
-def _place(columns: Columns) -> None:
-    """Move each spot towards its neighbours, as far as the order and the spacing of its column allow."""
-    tallest = max(sum(spot.size for spot in column) for column in columns)
-    for spot in (spot for column in columns for spot in column):
-        spot.y *= tallest
+def _assign_rows(columns: Columns) -> None:
+    """Move each vertex towards its neighbours, as far as the order and the spacing of its column allow."""
+    tallest = max(sum(vertex.size for vertex in column) for column in columns)
+    for vertex in (vertex for column in columns for vertex in column):
+        vertex.y *= tallest
     for column in filter(None, [*columns, *reversed(columns)] * SWEEPS):
-        sizes = np.array([spot.size for spot in column], float)
+        sizes = np.array([vertex.size for vertex in column], float)
         sizes *= min(max(0.85 * tallest / sizes.sum(), 1), 2.2)
         offsets = sizes.cumsum() - sizes / 2
-        wanted = [_barycentre(spot, spot.before + spot.after) for spot in column] - offsets
+        wanted = [_barycentre(vertex, vertex.before + vertex.after) for vertex in column] - offsets
         # Isotonic regression in the maximum norm: the nearest shifts that never decrease.
         shifts = (np.maximum.accumulate(wanted) + np.minimum.accumulate(wanted[::-1])[::-1]) / 2
-        for spot, y in zip(column, shifts.clip(0, max(tallest - sizes.sum(), 0)) + offsets, strict=True):
-            spot.y = float(y)
+        for vertex, y in zip(column, shifts.clip(0, max(tallest - sizes.sum(), 0)) + offsets, strict=True):
+            vertex.y = float(y)
 
 
 def is_bold(node: Node) -> bool:
@@ -221,30 +222,30 @@ def box_width(node: Node) -> float:
     return max(width, 84 if node.bias else 0)
 
 
-def _planned(columns: Columns, routes: Routes, headings: Sequence[str] = (), max_gap: float = np.inf) -> Plan:
-    ys = [spot.y for column in columns for spot in column]
+def _plan(columns: Columns, routes: Routes, headings: Sequence[str] = (), max_gap: float = np.inf) -> Plan:
+    ys = [vertex.y for column in columns for vertex in column]
     rows = max(ys) - min(ys) + 1
     row = min(max(380 / rows, ROW), 84)
     top = BOX / 2 - min(ys) * row + (HEADING if headings else 0)
     weights_gap = max(max(420, 0.9 * rows * row) / max(len(columns) - 1, 1), 190)
-    lanes: dict[Spot, Box] = {}  # each as wide as its column
+    lanes: dict[Vertex, Box] = {}  # each as wide as its column
     left = 0.0
     for column, heading in zip(columns, chain(headings, repeat("")), strict=False):
         links = [link for link, route in routes.items() if route[-1] in column]
         gap = weights_gap if any(link.is_weight for link in links) else _gap(column, links, row)
         left += min(gap, max_gap) if lanes else 0
-        widths = [box_width(spot.node) for spot in column if spot.node]
+        widths = [box_width(vertex.node) for vertex in column if vertex.node]
         width = max([0, *widths, text_width(heading) - 20])  # a heading may reach into the gaps
-        lanes |= {spot: Box(left, width, top + spot.y * row) for spot in column}
+        lanes |= {vertex: Box(left, width, top + vertex.y * row) for vertex in column}
         left += width
-    boxes = {spot.node: _fitted(spot.node, lane) for spot, lane in lanes.items() if spot.node}
-    curves = {link: curve(link, [lanes[spot] for spot in route]) for link, route in routes.items()}
+    boxes = {vertex.node: _fitted(vertex.node, lane) for vertex, lane in lanes.items() if vertex.node}
+    curves = {link: curve(link, [lanes[vertex] for vertex in route]) for link, route in routes.items()}
     return Plan(boxes, curves, row > BOX + CAPTION)
 
 
-def _gap(column: list[Spot], links: list[Link], row: float) -> float:
+def _gap(column: list[Vertex], links: list[Link], row: float) -> float:
     """The room before a column with no weights: more where its links are steep or have strengths."""
-    steepest = max((abs(spot.y - other.y) for spot in column for other in spot.before), default=0) * row
+    steepest = max((abs(vertex.y - other.y) for vertex in column for other in vertex.before), default=0) * row
     return min(44 + steepest / 4, 130) + (30 if any(link.weight not in (None, 1) for link in links) else 0)
 
 
@@ -255,9 +256,9 @@ def _fitted(node: Node, lane: Box) -> Box:
 
 def curve(link: Link, lanes: list[Box]) -> Floats:
     """A link's points through these boxes. Weights run straight, so that they diverge sooner."""
-    rise = WAY if link.is_weight and len(lanes) == 2 else EASED
+    rise = STEPS if link.is_weight and len(lanes) == 2 else EASED
     pieces = [
-        np.column_stack([a.left + a.width + WAY * (b.left - a.left - a.width), a.y + rise * (b.y - a.y)])
+        np.column_stack([a.left + a.width + STEPS * (b.left - a.left - a.width), a.y + rise * (b.y - a.y)])
         for a, b in pairwise(lanes)
     ]
     return np.concatenate([[lanes[0].middle], *pieces, [lanes[-1].middle]])

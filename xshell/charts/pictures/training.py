@@ -5,7 +5,7 @@ import numpy as np
 from xshell.charts.panels import Curves, Strips
 from xshell.charts.pictures.sketch import Frame, Sketch
 from xshell.charts.pictures.style import BLUE, FAINT, GREY, INK, ORANGE, PALE, line_colour, tinted
-from xshell.charts.words import folded, ticks
+from xshell.charts.words import ticks, wrapped
 from xshell.i18n import _
 from xshell.text import figure
 
@@ -27,7 +27,7 @@ def strips(panel: Strips, epoch: int | None = None) -> Sketch:
         sketch.area(frame.under(*so_far), tinted(colour, 0.4))
         sketch.line(frame.at(*so_far), colour, 3)
         sketch.area(frame.at(now, weight) + 7 * DIAMOND, INK)
-        lines = folded(label if weight else f"✗ {label}", 66, 2)
+        lines = wrapped(label if weight else f"✗ {label}", 66, 2)
         for place, line in enumerate(lines):
             at, size = (0, middle + 23 * (place - (len(lines) - 1) / 2)), 26 if len(label) < 52 else 20
             sketch.write(at, line, size, INK if weight else GREY, room=650)

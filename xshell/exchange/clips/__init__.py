@@ -47,7 +47,7 @@ class _Writer:
     def __init__(self, original: KnowledgeBase) -> None:
         self.kb = kb = original.lowered.core
         self.lowered, self.slots = original.lowered, Slots(kb)
-        self.incomplete = {note.name for note in kb.every(Note) if note.keyword == "incomplete"}
+        self.incomplete = {note.name for note in kb.notes("incomplete")}
         self.numbers = {id(rule): number for number, rule in enumerate(kb.every(Rule), 1)}  # as in `show`
 
     def template(self) -> str:

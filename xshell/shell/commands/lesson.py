@@ -63,7 +63,7 @@ def lesson(
             return _listing()
         source = find_lesson(name, session.frontend.files)
         if not output:
-            _take(read_lesson(source, encoding), step or 0, session.frontend)
+            _play(read_lesson(source, encoding), step or 0, session.frontend)
             return []
     text = read_text(source, MAX_FILE_MB, encoding)
     path = session.writable(output, force, Path(output).suffix.lower() or SUFFIX)
@@ -79,7 +79,7 @@ def _listing() -> list[Result]:
     return [Grid(("", "", ""), rows), Text(hint, "faint")]
 
 
-def _take(lesson: Lesson, first: int, frontend: Frontend) -> None:
+def _play(lesson: Lesson, first: int, frontend: Frontend) -> None:
     """On a screen there is a pause after each step, to try commands on a copy. Elsewhere it is a handout."""
     if first > lesson.steps:
         raise XshellError(_("This lesson's last step is {count}.", count=lesson.steps))
@@ -89,9 +89,9 @@ def _take(lesson: Lesson, first: int, frontend: Frontend) -> None:
     _show(frontend, Text(lesson.title, "good"))
     with suppress(Leave):
         if copy:
-            _attend(player, copy, first)
+            _play_with_pauses(player, copy, first)
         else:
-            _hand_out(player, frontend, first)
+            _play_through(player, frontend, first)
     _show(frontend, BLANK, Text(_("End of the lesson."), "good"))
 
 
@@ -107,7 +107,7 @@ def _stage(player: Player, frontend: Frontend, number: int) -> Played:
     return played
 
 
-def _hand_out(player: Player, frontend: Frontend, first: int) -> None:
+def _play_through(player: Player, frontend: Frontend, first: int) -> None:
     """Every stage, with the exercises' answers at the end."""
     exercises = {n: _stage(player, frontend, n).exercise for n in range(first, player.lesson.steps + 1)}
     for number, exercise in exercises.items():
@@ -116,7 +116,7 @@ def _hand_out(player: Player, frontend: Frontend, first: int) -> None:
             _show(frontend, BLANK, Text(key, "faint"))
 
 
-def _attend(player: Player, copy: Scratch, number: int) -> None:
+def _play_with_pauses(player: Player, copy: Scratch, number: int) -> None:
     welcome = _(
         "At each pause, Enter goes on, `back` goes back and `quit` ends the lesson. Anything else is "
         "tried on a copy, which lasts until you go on; `save FILE` keeps it."
@@ -133,16 +133,16 @@ def _pause(copy: Scratch, played: Played, is_last: bool) -> int:
     """Take lines until the student moves. Returns 1 for the next step, and -1 for the one before."""
     copy.mirror(played.session)
     frontend, exercise, answers = copy.frontend, played.exercise, copy.consultation.answers
-    way_on = _("Try any command. Enter ends the lesson.") if is_last else _("Try any command. Enter goes on.")
+    hint = _("Try any command. Enter ends the lesson.") if is_last else _("Try any command. Enter goes on.")
     task = _("Type your answer, or any command. Enter shows the answer.")
-    _show(frontend, BLANK, Text(task if exercise else way_on, "faint"))
+    _show(frontend, BLANK, Text(task if exercise else hint, "faint"))
     while True:
         try:
             line = frontend.ask(_("answer> ") if exercise else _("lesson> ")).strip()
             is_right = exercise.check(line) if exercise and line else None
             if exercise and (is_right or not line):
                 verdict = Text(exercise.verdict(bool(is_right)), "good")
-                _show(frontend, verdict, *exercise.working, BLANK, Text(way_on, "faint"))
+                _show(frontend, verdict, *exercise.working, BLANK, Text(hint, "faint"))
                 exercise = None
             elif not line:
                 return 1

@@ -52,7 +52,7 @@ def serve(
     sources = [files.source(kb, ".kb") for kb in kbs]
     site = app(*sources, lang=lang, backend=backend, hosts=[host], classroom=classroom, notify=session.notify)
     with server.listen(host, port) as listener, suppress(KeyboardInterrupt):
-        first, *others = ["classroom"] if classroom else site.state.advisers
+        first, *others = ["classroom"] if classroom else site.state.bases
         url = server.address(listener) + ("" if others else quote(first))
         yield Text(f"Serving at {url}")
         yield Text("Ctrl-C stops it.", "faint")

@@ -7,7 +7,7 @@ from rich.text import Text as Styled
 
 from xshell.arrays import Floats
 from xshell.charts.panels import Cell, Confusion, Firing, Inference, Strips, Track
-from xshell.charts.words import folded, short
+from xshell.charts.words import short, wrapped
 from xshell.i18n import _
 from xshell.shell.results import Gauge, Gauges, Result, Text
 from xshell.text import figure, tenths
@@ -31,7 +31,7 @@ def strips(panel: Strips, width: int) -> Iterator[Result | Styled]:
     places = np.linspace(0, epochs, length).round().astype(int)
     for label, values, is_dropped in zip(*panel, strict=True):
         end, colour = (_("dropped"), "yellow") if is_dropped else (f"{values[-1]:.2f}", "blue")
-        yield from map(Styled, folded(label, width, 3))
+        yield from map(Styled, wrapped(label, width, 3))
         yield Styled.assemble(f"  {values[0]:.2f} ", (_sparkline(values[places]), colour), f" {end}")
     yield Styled(f"{_('epoch'):<7}0{f' {epochs:,}':>{length - 1}}", "dim")
 
@@ -43,9 +43,9 @@ def inference(panel: Inference, width: int) -> Iterator[Result | Styled]:
         yield Styled(short(", ".join(panel.columns), width))
     for row in panel.rows:
         mark, look = ("●", "bold") if row.strength else ("×", "dim")
-        yield from (Styled(line, look) for line in folded(f"{mark} R{row.number} {row.text}", width, 3))
+        yield from (Styled(line, look) for line in wrapped(f"{mark} R{row.number} {row.text}", width, 3))
         if row.strength:
-            yield from (Styled(f"    {line}") for line in folded(_working(row), width - 4, 2))
+            yield from (Styled(f"    {line}") for line in wrapped(_working(row), width - 4, 2))
             label = short(row.output.label, 20)
             yield Styled.assemble("    ", (_shape(row.output, length), "yellow"), f" {label}")
     for cell in panel.result:

@@ -44,7 +44,7 @@ def curves(panel: Curves, width: int) -> Iterator[Result | Styled]:
     if is_degree:
         yield _peaks(panel.lines, lines[0].plain.index("┌") + 1, width)
     yield from lines
-    if key := _key(panel):
+    if key := _legend(panel):
         yield Styled(short(key, width), "dim")
 
 
@@ -68,7 +68,7 @@ def _peaks(named: list[Series], margin: int, width: int) -> Styled:
     return line
 
 
-def _key(panel: Curves) -> str:
+def _legend(panel: Curves) -> str:
     if panel.scale == "degree":
         return f"· {_('before')}, ⠤⠤ {_('after')}" if panel.has_reference else ""
     named = [f"{KEYS[series.style]} {series.label}" for series in panel.series if series.label]

@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text as Styled
 
 from xshell.charts.panels import Axis, Surface, Weights
-from xshell.charts.words import folded, short
+from xshell.charts.words import short, wrapped
 from xshell.i18n import _
 from xshell.shell.results import Result, Text
 from xshell.text import figure, signed
@@ -74,7 +74,7 @@ def surface(panel: Surface, width: int) -> Iterator[Result | Styled]:
         yield Styled.assemble(_right(label, margin), " ┤" if label else " │", *cells)
     yield from (Styled(" " * (margin + 2) + line) for line in _ruler(panel.x, len(columns)))
     key += [f"? {_('open')}"] if np.isnan(panel.values).any() else []
-    yield from map(Styled, folded(f"{panel.name}: {', '.join(key)}", width, 12) + folded(legend, width, 2))
+    yield from map(Styled, wrapped(f"{panel.name}: {', '.join(key)}", width, 12) + wrapped(legend, width, 2))
 
 
 def _cases(panel: Surface, rows: int, columns: int) -> tuple[dict[tuple[int, int], str], str]:

@@ -6,7 +6,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text as Styled
 
 from xshell.charts.panels import Branch, Graph, Level, Link, Node
-from xshell.charts.words import folded, short
+from xshell.charts.words import short, wrapped
 from xshell.i18n import _, ngettext
 from xshell.knowledge.french import localised
 from xshell.shell.results import Result, Text
@@ -18,7 +18,7 @@ OPENINGS = ("ALWAYS", "ELSE", "ELSE IF", "REQUIRE", "REQUIRE IF")  # of a rule t
 BAR = 12  # on either side of zero
 
 
-def _key() -> Styled:
+def _legend() -> Styled:
     return Styled(_("● holds, ◐ in part, × does not, ○ not known"), "dim")
 
 
@@ -40,7 +40,7 @@ def graph(network: Graph, width: int) -> Iterator[Result | Styled]:
     conclusions = {node for node in every if node.role == "conclusion" and (node.detail or not every[node])}
     nodes = [node for node in every if into[node] or node.bias or node.is_formula or node in conclusions]
     most = MAX_LINKS if sum(len(into[node]) + 1 for node in nodes) > MAX_LINES else MAX_LINES
-    shown = _fitting(nodes, {node: min(len(into[node]), most) + 2 for node in nodes})
+    shown = _nodes_that_fit(nodes, {node: min(len(into[node]), most) + 2 for node in nodes})
     weighted = [link for node in shown for link in into[node] if link.is_weight]
     scale = max([0, *(link.size for link in weighted), *(abs(node.bias) for node in shown)])
     room = max(min(max([0, *(cell_len(_text(link)) for link in weighted)]), width - 2 * BAR - 15), 4)
@@ -62,7 +62,7 @@ def graph(network: Graph, width: int) -> Iterator[Result | Styled]:
     if network.is_merged:
         yield Text(_("Each bar is what an input adds; ± is how far its answer could move the sum."), "faint")
     if network.is_lit:
-        yield _key()
+        yield _legend()
     if hidden := len(nodes) - len(shown):
         note = ngettext(
             "Not shown: {count:,} more neuron. --goal picks any, and -o FILE draws more.",
@@ -77,18 +77,18 @@ def _layers(network: Graph, width: int) -> Iterator[Styled]:
     depths, room = network.depths(), max(map(cell_len, network.layers)) + 4
     for depth, name in enumerate(network.layers):
         nodes = [n for n in network.nodes if depths[n] == depth and (n.level != 0 or not depth)]
-        lines = folded(", ".join(f"{n.label} {n.detail}".strip() for n in nodes), width - room, 3)
+        lines = wrapped(", ".join(f"{n.label} {n.detail}".strip() for n in nodes), width - room, 3)
         for place, line in enumerate(lines or [""]):
             yield Styled.assemble((set_cell_size("" if place else f"{depth + 1} {name}", room), "dim"), line)
     yield Styled("")
 
 
-def _fitting(nodes: list[Node], sizes: dict[Node, int]) -> list[Node]:
+def _nodes_that_fit(nodes: list[Node], sizes: dict[Node, int]) -> list[Node]:
     """As many as there is room for, conclusions that hold or may hold first; in their own order."""
     if sum(sizes.values()) - len(nodes) <= MAX_LINES:
         return nodes
     kept, room = set[Node](), MAX_LINES
-    ranked = sorted(nodes, key=lambda n: (n.level == 0, n.role != "conclusion", -(n.level or 0), -n.nearness))
+    ranked = sorted(nodes, key=lambda n: (n.level == 0, n.role != "conclusion", -(n.level or 0), -n.margin))
     for node in ranked:
         if (room := room - sizes[node]) < 0 and kept:
             break
@@ -114,7 +114,7 @@ def _rule(link: Link, is_lit: bool, width: int) -> list[Styled]:
     weight = "" if link.weight == 1 else f" ({figure(link.weight or 0, 3)})"
     openings = tuple(f"{localised(words)} " for words in OPENINGS)
     start = "" if f"{link.text} ".startswith(openings) else f"{localised('IF')} "
-    first, *rest = folded(f"{start}{link.text}{weight}{firing}", width - 8, 4)
+    first, *rest = wrapped(f"{start}{link.text}{weight}{firing}", width - 8, 4)
     marked = _marked(link.level, first, is_lit)
     return [marked, *(Styled(f"{'  ' if is_lit else ''}   {line}", marked.style) for line in rest)]
 
@@ -142,7 +142,7 @@ def tree(root: Branch, width: int) -> Iterator[Result | Styled]:
     if root.verdict:
         yield Text(f"→ {root.verdict}", "heading")
     if is_lit:
-        yield _key()
+        yield _legend()
 
 
 def _branches(parent: Branch, is_lit: bool, width: int) -> Iterator[Styled]:

@@ -27,7 +27,7 @@ from xshell.knowledge.statements import Chances, Neuron, Points, Score, Term, pr
 from xshell.knowledge.writing import subject, write_premise, write_statement
 from xshell.progress import unwatched
 from xshell.text import decimal
-from xshell.web.classroom.view import OUTSIDE_LIMITS, State, posted, rendered, unsuited, version_named
+from xshell.web.classroom.view import OUTSIDE_LIMITS, State, posted, rendered, version_named, why_inapplicable
 from xshell.web.reasoning import gauges
 from xshell.web.served import Version
 
@@ -61,12 +61,12 @@ class Slider(NamedTuple):
 
 
 async def view(request: Request) -> Response:
-    default, advisers = DEFAULTS[request.app.state.language], request.app.state.advisers
+    default, bases = DEFAULTS[request.app.state.language], request.app.state.bases
     name, state = request.path_params.get("name", default), await posted(request, Controls)
     version = await asyncio.to_thread(version_named, request, name)
 
     def values() -> dict[str, object]:
-        served = (other for other in advisers if request.method == "GET" and _suits(advisers[other].version))
+        served = (other for other in bases if request.method == "GET" and _suits(bases[other].version))
         return {"name": name, "names": dict.fromkeys([default, *served, name]), **_values(version, state)}
 
     return await rendered(request, "known", values, is_long=not _is_small(version.kb))
@@ -78,7 +78,8 @@ def _neurons(kb: KnowledgeBase) -> list[Neuron | Score]:
 
 def _suits(version: Version) -> bool:
     count = sum(len(rows_of(neuron)) for neuron in _neurons(version.kb))
-    return len(version.kb.inputs) <= MAX_INPUTS and count <= MAX_WEIGHTS and not unsuited(version, "known")
+    fits = len(version.kb.inputs) <= MAX_INPUTS and count <= MAX_WEIGHTS
+    return fits and not why_inapplicable(version, "known")
 
 
 def _is_small(kb: KnowledgeBase) -> bool:

@@ -16,7 +16,7 @@ from xshell.errors import XshellError
 from xshell.i18n import N_, _
 from xshell.knowledge.statements import Ask, Rule
 from xshell.text import figure
-from xshell.web.classroom.view import State, posted, rendered, served_for, unsuited, version_named
+from xshell.web.classroom.view import State, posted, rendered, served_for, version_named, why_inapplicable
 
 BUNDLED = ("fan", "xor-5-rules", "bike-ride")  # the first is the default
 MAX_INPUTS = 40
@@ -49,7 +49,7 @@ async def view(request: Request, kb: str = BUNDLED[0]) -> Response:
 def _values(request: Request, name: str, state: Controls) -> dict[str, object]:
     version = version_named(request, name)
     kb = version.kb
-    if reason := unsuited(version, "inference"):
+    if reason := why_inapplicable(version, "inference"):
         raise XshellError(_("The rule viewer cannot show {name}: {reason}.", name=name, reason=reason))
     if len(kb.inputs) > MAX_INPUTS or len(kb.every(Rule)) > MAX_RULES:
         raise XshellError(_(TOO_LARGE, inputs=MAX_INPUTS, rules=MAX_RULES))

@@ -10,7 +10,7 @@ from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from xshell.arrays import Floats
-from xshell.charts.data import obstacle
+from xshell.charts.data import why_unavailable
 from xshell.charts.scene import NotApplicable, Scene
 from xshell.engines import load
 from xshell.files import bundled
@@ -75,7 +75,7 @@ async def rendered(request: Request, view: str, values: Values, **queue: bool) -
 
 def version_named(request: Request, name: str) -> Version:
     """A served knowledge base, or else a bundled one. The name is only ever a key."""
-    served: Served | None = request.app.state.advisers.get(name)
+    served: Served | None = request.app.state.bases.get(name)
     if not served:
         return _bundled(name)
     served.refresh()
@@ -90,12 +90,13 @@ def _bundled(name: str) -> Version:
 
 
 @lru_cache(maxsize=64)
-def unsuited(version: Version, kind: str) -> str:
+def why_inapplicable(version: Version, kind: str) -> str:
     """Why a kind of chart does not apply to a knowledge base; empty if it does."""
     with version.consultation() as blank:
-        return str(reason) if isinstance(reason := obstacle(kind, Scene("", blank)), NotApplicable) else ""
+        reason = why_unavailable(kind, Scene("", blank))
+    return str(reason) if isinstance(reason, NotApplicable) else ""
 
 
 def served_for(request: Request, kind: str) -> list[Served]:
     """The served knowledge bases to which a kind of chart applies."""
-    return [served for served in request.app.state.advisers.values() if not unsuited(served.version, kind)]
+    return [base for base in request.app.state.bases.values() if not why_inapplicable(base.version, kind)]
