@@ -14,7 +14,7 @@ from xshell.exchange.clips.slots import Defrule, Slots, call, literal, number
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.formulas import names_in
 from xshell.knowledge.spelling import spelled
-from xshell.knowledge.statements import Condition, Let, Note, Premise, Rule, Term, Variable, all_of
+from xshell.knowledge.statements import Condition, Let, Premise, Rule, Term, Variable, all_of
 from xshell.knowledge.writing import write_premise, write_statement
 from xshell.text import printable
 
