@@ -1,7 +1,6 @@
 """Few changed answers that would give a fuzzy conclusion a wanted value."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from xshell.fuzzy.system import Columns, System, as_number
 from xshell.i18n import _
 from xshell.knowledge.answers import Answers
 from xshell.knowledge.frequencies import interval, is_unknown
-from xshell.knowledge.statements import Condition, conditions
+from xshell.knowledge.statements import Condition, conditions, unnegated
 from xshell.text import listed
 
 DRAWS = 2000
@@ -98,7 +97,7 @@ def _trials(system: System, names: list[str], start: Floats, goal: str, steps: i
     for rule in system.kb.rules.get(goal, []):
         met: dict[int, Floats] = {}  # how well each choice meets all the rule's conditions on its input
         for condition in (c for c in conditions(rule.premise) if c.name in places):
-            parts = plain_conditions(system.kb, replace(condition, negated=False))
+            parts = plain_conditions(system.kb, unnegated(condition))
             place, degree = places[condition.name], np.max([degrees[part] for part in parts], axis=0)
             met[place] = met.get(place, 0) + (1 - degree if condition.negated else degree)
         edits.append({place: choices[place][total.argmax()] for place, total in met.items()})

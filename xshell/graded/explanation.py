@@ -12,7 +12,6 @@ import numpy as np
 from xshell.explanation import MAX_ROWS, Account, explained, strength_table
 from xshell.findings import Finding, Section, Status, answer_word
 from xshell.graded.degrees import GradedInference
-from xshell.graded.network import is_bare
 from xshell.i18n import N_, _
 from xshell.knowledge.french import localised
 from xshell.knowledge.statements import Condition, Kind, Neuron, Term
@@ -118,7 +117,7 @@ def _weights(inference: GradedInference, neuron: Neuron, heading: str) -> Sectio
 
 def _level(inference: GradedInference, condition: Condition) -> float:
     """A condition's degree for sorting; one half if it is unknown."""
-    if is_bare(inference.kb, condition):
+    if inference.kb.is_bare(condition):
         return 1
     low, value, high = inference.holds(condition)
     return value if low == high else min(max(0.5, low), high)
@@ -126,7 +125,7 @@ def _level(inference: GradedInference, condition: Condition) -> float:
 
 def _shown(inference: GradedInference, condition: Condition) -> str:
     name = condition.name
-    if is_bare(inference.kb, condition) or name in inference.network.smooth:
+    if inference.kb.is_bare(condition):
         number = inference.numbers[name][1] if name in inference.numbers else inference.answers.get(name)
         if isinstance(number, float):
             return _("{name} is {value}", name=name, value=figure(number, 3))

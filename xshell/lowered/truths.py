@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 from xshell.findings import Finding, verdict
 from xshell.knowledge.answers import Answers, Selection
+from xshell.knowledge.frequencies import interval
 from xshell.knowledge.intervals import Ends, compare
 from xshell.knowledge.statements import COMPARISONS, Condition, Points, Premise, names_read
-from xshell.lowered.translation import Translation, without_range
+from xshell.lowered.translation import Translation
+from xshell.text import decimal
 
 if TYPE_CHECKING:
     from xshell.lowered.engine import LoweredEngine
@@ -84,7 +86,8 @@ class Truths:
     def _interval(self, name: str) -> Ends | None:
         """What a number can be; None where it may have no value. An unknown input is unbounded."""
         if name in self.kb.inputs:
-            return without_range(self.kb.inputs[name], self.answers.get(name))
+            low, high = interval(self.kb.inputs[name], self.answers.get(name), in_range=False)
+            return decimal(low), decimal(high)
         if name in self.translation.numbers:
             return self.translation.numbers[name].interval
         return self.engine.translator.number(self.translation, name).interval if self.engine.crisp else None

@@ -146,7 +146,7 @@ class _Search:
         """The answers to try for an input: for a number, its thresholds, points between, and a grid."""
         ask = self.asks[source]
         if not ask.range:
-            return ask.options or [False, True]
+            return ask.values
         low, high = ask.range
         cuts = {c.threshold for c in self.kb.core.conditions() if c.name == ask.name and c.comparison}
         step = Decimal(10) ** ((high - low) / MAX_GRID).adjusted() * 10
