@@ -12,7 +12,7 @@ from xshell.knowledge.statements import Ask, Kind
 from xshell.knowledge.writing import subject
 from xshell.plain import questions, words
 from xshell.shell.results import Gauge, Gauges, Grid, Item, Results, Text, Tone, texts
-from xshell.text import figure, listed, numeral, tenths
+from xshell.text import figure, listed, numeral, tenths, write_span
 
 MAX_TRACED = 5  # lines of the trace
 MAX_OPTIONS = 40  # that the plain style lists, one a line
@@ -181,7 +181,7 @@ def _degree_rows(kb: KnowledgeBase, finding: Finding) -> Iterator[Row]:
     if finding.degrees or not (ends := _interval(finding)):
         return
     low, high = ends
-    text = figure(low, 3) if low == high else _("{low} to {high}", low=figure(low, 3), high=figure(high, 3))
+    text = write_span(figure(low, 3), figure(high, 3))
     if kb.variables[finding.name].range:
         least, most = kb.variables[finding.name].limits
         gauge = Gauge(_("value"), text, (high - least) / (most - least), (low - least) / (most - least))

@@ -37,7 +37,7 @@ from xshell.knowledge.statements import (
     without_outer_not,
 )
 from xshell.knowledge.writing import write_consequent
-from xshell.text import degree, figure
+from xshell.text import degree, figure, write_span
 
 NOT_APPLICABLE = N_("does not apply")
 MAX_TESTS = 36  # that rules make; beyond this, a premise on inputs alone is one node
@@ -179,8 +179,7 @@ def _light(node: Node, finding: Finding, option: str | None, is_number: bool) ->
         node.detail = _("likely {value}", value=write_value(value)) if is_open else write_value(value)
     elif isinstance(value, float) or finding.range:
         node.level = None if is_open else 1 if is_number else float(value or 0)
-        low, high = (figure(end, 3) for end in finding.range or [float(value or 0)] * 2)
-        node.detail = low if low == high else _("{low} to {high}", low=low, high=high)
+        node.detail = write_span(*(figure(end, 3) for end in finding.range or [float(value or 0)] * 2))
 
 
 class NeuralView(View):
@@ -223,7 +222,7 @@ class NeuralView(View):
         if (bounds := self.degrees.numbers.get(name)) is None:
             unit.level = self.level(Condition(name, (option,) if option else ()))
         elif (number := as_level(bounds)) is None:
-            unit.detail = _("{low} to {high}", low=format(bounds[0], ".2f"), high=format(bounds[-1], ".2f"))
+            unit.detail = write_span(f"{bounds[0]:.2f}", f"{bounds[-1]:.2f}")
         else:
             is_signed = self.kb.activation(name) == "tanh"
             unit.level = 1 if self.kb.variables[name].range else (number + 1) / 2 if is_signed else number
