@@ -32,7 +32,7 @@ MAX_COST = 100  # of a stand-in, where the usual question costs 1. A dearer one 
 MAX_OPTIONS = 30  # of one question; the rarer ones count as unknown
 CALIBRATION_FOLDS = 2
 MAX_MISS_COST = 30  # that a rare class is given by default
-MAX_RARE = 3  # classes. More than so many cannot all be favoured.
+MAX_RARE = 3  # classes that can all be favoured
 POWERS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25])
 ODDS = np.array([1, 1.5, 2, 3, 5, 8, 12, 20, 40, 100, 300, 1000])
 
@@ -40,7 +40,6 @@ ODDS = np.array([1, 1.5, 2, 3, 5, 8, 12, 20, 40, 100, 300, 1000])
 @dataclass
 class Tuning:
     profiles: int = 24  # shared among the classes, each of which has at least one
-    cases_per_profile: int = 15
     bins: int = 5
     candidate_cuts: int = 24
     stand_ins: int = 30  # inputs beyond those of the proofs
@@ -89,7 +88,7 @@ def _learned(
 ) -> Chances:
     """Nothing in it rests on fewer than `least` cases."""
     names, reads = target.column.class_names, kb.upstream([target.column.name])
-    binned = _chosen(kb, cases, target, reads, least) if target.counts.max() >= least else []
+    binned = _select_inputs(kb, cases, target, reads, least) if target.counts.max() >= least else []
     network = Network(binned, target, least, seed)
     model = network.fit(np.ones(len(cases), bool))
     kept = network.large_profiles(model)
@@ -114,7 +113,9 @@ def _learned(
     )
 
 
-def _chosen(kb: KnowledgeBase, cases: Cases, target: Target, reads: set[str], least: int) -> list[Binned]:
+def _select_inputs(
+    kb: KnowledgeBase, cases: Cases, target: Target, reads: set[str], least: int
+) -> list[Binned]:
     """The inputs that the verdict reads and, for a network, the others that say most about the target."""
     has_stand_ins = kb.model == "neural" and not reads.isdisjoint(kb.inputs)
     cuts: dict[str, set[Decimal]] = {}
@@ -211,7 +212,7 @@ class Network:
         steps = np.where(is_number, 0.7 * np.tril(is_kin), np.eye(len(shares)))
         self.basis = (steps - (is_kin * shares) @ steps).astype(np.float32)
         allotted = TUNING.profiles * np.sqrt(target.counts) / np.sqrt(target.counts).sum()
-        profiles = np.minimum(allotted, target.counts / TUNING.cases_per_profile)
+        profiles = np.minimum(allotted, target.counts / least)
         counted = np.maximum(profiles.round() if binned else 0, target.counts > 0).astype(int)
         self.classes = np.arange(len(counted)).repeat(counted)  # of each profile
 

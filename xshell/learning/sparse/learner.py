@@ -60,26 +60,26 @@ def fit(cases: Cases, options: Options, run: Run) -> Fitted:
 
 
 def _written(fit: Fit, validation: CrossValidation, taken: set[str]) -> tuple[Fit, list[Statement]]:
-    """The fit less its idle inputs, and its scores or neurons."""
+    """The fit less any inputs that cannot matter, and its scores or neurons."""
     cases, target, (features, layers) = validation.cases, validation.target, fit.network
     outputs = validation.outputs(validation.sums(fit))
     if target.is_number or layers[1:] or any(feature.is_bare for feature in features):
         written = write_neurons(features, layers, outputs, taken)
     else:
         written = Scorecard(features, encode(features, cases.inputs), target).write(layers[0], outputs)
-    if idle := _idle(fit, written, cases):
-        return _written(fit.without(idle), validation, taken)
+    if irrelevant := _irrelevant_inputs(fit, written, cases):
+        return _written(fit.without(irrelevant), validation, taken)
     return fit, written
 
 
-def _idle(fit: Fit, neurons: list[Statement], cases: Cases) -> list[str]:
+def _irrelevant_inputs(fit: Fit, neurons: list[Statement], cases: Cases) -> list[str]:
     """The inputs of one layer whose weights are too small ever to change its verdict."""
     (target,), (features, layers) = cases.targets, fit.network
     if target.variable.range or layers[1:] or any(isinstance(f.premise, Junction) for f in features):
         return []
     kb = assemble([*(column.variable for column in cases.inputs), target.variable, *neurons]).core
-    idle = kb.upstream([target.name]) - mattering_inputs(Network(kb, [target.name]), target.name)
-    return [name for name in fit.inputs if name in idle]
+    unused = kb.upstream([target.name]) - mattering_inputs(Network(kb, [target.name]), target.name)
+    return [name for name in fit.inputs if name in unused]
 
 
 def _max_cases(cases: Cases, options: Options) -> int:

@@ -138,7 +138,7 @@ class Search:
         baseline, least = self.validation.baseline, best.errors[network]
         gain = baseline - least
         most = baseline - TUNING.min_gain * gain if gain > self.validation.standard_error(least) else inf
-        lowest = np.where(best.rank_z_scores > TUNING.clear_z, best.rank_z_scores / 2, -inf)
+        lowest = np.where(best.rank_z_scores > TUNING.significant_z, best.rank_z_scores / 2, -inf)
         return [c for c in candidates if c.errors[network] <= most and (c.rank_z_scores >= lowest).all()]
 
     def _is_noise(self) -> bool:

@@ -54,7 +54,6 @@ class Tuning:
     # Rare classes
     max_alarms: float = 2.5  # verdicts for a rare class, for each of its cases
     significant_z: float = 2.5  # the rank z-score at which a network tells a class from the others
-    clear_z: float = 5
     max_lost: float = 0.02  # of the accuracy, in detecting all the rare classes
     very_rare: float = 0.1  # of the cases: the further below this they are, the more accuracy may be lost
 
