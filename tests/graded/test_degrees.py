@@ -257,3 +257,27 @@ def test_weights_that_cancel_on_paper_give_zero():
         "neuron s\n0.1 bias\n0.2 a\n-0.6 g\nIF s > 0 THEN y"
     )
     assert [graded(kb, {"a": True, "g": 0.5}, goal).value for goal in "sy"] == [0, 0]
+
+
+def test_a_range_allows_for_a_proof_that_one_of_two_options_leads():
+    kb = read(
+        "ask g\nask u\nconclude h one of p, q, r\nconclude t\n"
+        "neuron h is p\n1 g\nneuron h is q\n-1 g\nneuron h is r\n-2 u\nIF h is one of (p, q) THEN t"
+    )
+    assert graded(kb, {"g": 0.5, "u": True}, "t").value == 1
+    assert graded(kb, {"g": 0.5, "u": None}, "t").range == (0, 1)
+
+
+def test_a_required_rule_that_could_raise_a_degree_is_asked_about_and_in_its_range():
+    kb = read("ask a\nask b\nconclude t\nneuron t\n1 a\nREQUIRE IF b THEN t")
+    assert engine_for(kb, "fuzzy").assess({"a": 0.3}, ["t"]).question == "b"
+    finding = graded(kb, {"a": 0.3, "b": None}, "t")
+    assert (finding.value, finding.range, finding.needs) == (0.65, (0.65, 1), ("b",))
+
+
+def test_how_shows_a_line_of_a_score_that_can_never_hold():
+    kb = read(
+        "ask a\nask m from 0 to 9\nlet d = 2 * m\nconclude s from 0 to 9\nscore s\n1 a\n1 d > 3 AND d < 1"
+    )
+    engine, answers = engine_for(kb), {"a": True, "m": 2.0}
+    assert engine.explain(answers, engine.assess(answers, ["s"]).findings["s"])

@@ -66,11 +66,6 @@ def _limits(kb: KnowledgeBase, condition: Condition | None) -> tuple[float, floa
     return kb.variables[condition.name].limits if condition and kb.is_bare(condition) else (-1, 1)
 
 
-def is_bare(kb: KnowledgeBase, condition: Condition) -> bool:
-    """Whether a condition stands for the value of a number."""
-    return kb.variables[condition.name].range is not None and not condition.comparison
-
-
 class GradedNetwork:
     """A knowledge base with its names and premises numbered. Equal premises are one node."""
 
@@ -87,7 +82,7 @@ class GradedNetwork:
         self.sums = cache(lambda name: Sums(self, name))
         self.upstream = cache(lambda *goals: frozenset(kb.upstream(goals)))
         self.derived = cache(self._derived)
-        self.paths = cache(lambda goal: self.backpropagate(goal, self.readings))
+        self.paths = cache(self._paths)
 
     def _derived(self, *goals: str) -> list[str]:
         """The conclusions and guarded inputs that some goals rest on, each after those that it reads."""
@@ -133,6 +128,16 @@ class GradedNetwork:
         if name in self.kb.neurons:
             return self.sums(name).readings
         return self.links(Counter(condition.name for condition in self.kb.conditions([name])))
+
+    def _paths(self, goal: str) -> Floats:
+        """[names]: how often a goal reads each. A choice's neurons count twice, as an option has rivals."""
+
+        def links(name: str) -> Links:
+            places, counts = self.readings(name)
+            is_choice = name != goal and name in self.kb.neurons and self.kb.variables[name].options
+            return places, 2 * counts if is_choice else counts
+
+        return self.backpropagate(goal, links)
 
     @np.errstate(over="ignore")
     def backpropagate(self, goal: str, links: Callable[[str], Links]) -> Floats:

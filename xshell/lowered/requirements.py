@@ -36,7 +36,12 @@ def enforced(
     exact = findings[name]
     if name != base and is_certain(exact) and not (overturning and verdict(exact.value) is False):
         return (own if is_certain(own) else replace(exact, balances=())), []
-    undecided = [] if is_certain(own) else [flag for flag in policy.required.values() if states[flag] is None]
+    undecided = [flag for flag in policy.required.values() if states[flag] is None]
+    if undecided and isinstance(own.value, float) and own.value % 1:  # a rule would make the degree 0 or 1
+        ends = [*(own.range or [own.value]), float(given is True)]
+        own = replace(own, range=(min(ends), max(ends)))
+    elif is_certain(own):
+        undecided = []
     open_flags = [findings[flag] for flag in dict.fromkeys([*overturning, *undecided])]
     sources += (flag.name for flag in open_flags)
     if any(finding.reason is Reason.UNSETTLED for finding in [own, *open_flags]):

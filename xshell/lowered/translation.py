@@ -51,6 +51,8 @@ class Translator:
             self.sources[name] = [*self.sources[name], *read, *guards]
         for name, policy in self.lowered.policies.items():  # in a fuzzy system, no rule reads these
             self.sources[name] = [*self.sources[name], *policy.flags]
+        for name in kb.scores:  # `how` also shows the lines that lowering found to be constant
+            self.sources[name] = [*self.sources[name], *filter(self.sources.__contains__, kb.sources[name])]
         self.order = cache(self._order)
         thresholds: dict[str, set[Decimal]] = {name: set() for name in self.lowered.computed}
         self.bare = set()
@@ -175,12 +177,6 @@ def _given(ask: Ask, answers: Answers, in_range: bool) -> Number:
     ends = map(decimal, interval(ask, answer, closed=True, in_range=in_range))
     allowed = Interval.of(*(ask.range if in_range and answer is None else ends))
     return Number(allowed, (ask.name,), None if ask.name in answers else ask.name)
-
-
-def without_range(ask: Ask, answer: Answer) -> tuple[Decimal, Decimal]:
-    """As `interval`, for a number that may lie outside its declared range."""
-    low, high = interval(ask, answer, in_range=False)
-    return decimal(low), decimal(high)
 
 
 def _rounded(number: Fraction, towards: float) -> float:
