@@ -281,3 +281,8 @@ def test_how_shows_a_line_of_a_score_that_can_never_hold():
     )
     engine, answers = engine_for(kb), {"a": True, "m": 2.0}
     assert engine.explain(answers, engine.assess(answers, ["s"]).findings["s"])
+
+
+def test_a_proof_through_a_required_rule_has_degree_one_whatever_the_grades():
+    kb = read("ask a\nconclude t\nIF NOT a THEN t\nREQUIRE IF a THEN t")
+    assert [graded(kb, {"a": grade}, "t").value for grade in (-0.2, 0.2)] == [1, 1]

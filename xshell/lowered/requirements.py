@@ -33,12 +33,13 @@ def enforced(
     for option, flag in policy.excluded.items():
         if states[flag] is None and given in (option, None):
             overturning[flag] = [other for other in left if other != option]
-    exact = findings[name]
+    exact, is_partial = findings[name], isinstance(own.value, float) and 0 < own.value < 1
     if name != base and is_certain(exact) and not (overturning and verdict(exact.value) is False):
-        return (own if is_certain(own) else replace(exact, balances=())), []
+        is_overruled = not is_certain(own) or (is_partial and exact.value == given)
+        return (replace(exact, balances=()) if is_overruled else own), []
     undecided = [flag for flag in policy.required.values() if states[flag] is None]
-    if undecided and isinstance(own.value, float) and own.value % 1:  # a rule would make the degree 0 or 1
-        ends = [*(own.range or [own.value]), float(given is True)]
+    if undecided and is_partial:  # a required rule would make the degree 0 or 1
+        ends = [*(own.range or [float(own.value or 0)]), float(given is True)]
         own = replace(own, range=(min(ends), max(ends)))
     elif is_certain(own):
         undecided = []
