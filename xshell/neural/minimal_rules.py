@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ MAX_COMPLETIONS = 2**16  # up to which every case is tried
 SAMPLED_CASES = 2048
 MAX_CASE_WORK = 2_000_000  # for trying those cases
 MAX_CONDITIONS = 200_000  # in all the rules made from them
+MAX_WORK_PER_RULE = 50_000  # of searches, on average over the rules that are asked for
 SEEDS = 3  # uncovered cases that are generalised in each round of a cover
 ORDERS = 4  # in which each of them gives up its conditions
 MAX_FAILURES = 12  # of cases that a growing rule cannot take in, before it stops
@@ -45,13 +47,18 @@ def _primes(generaliser: Generaliser, limit: int) -> MinimalRules:
     if Expansion.suits(claim.network):
         expansion = Expansion(claim.network, keep)
         cover, is_whole = expansion.where(claim), expansion.is_whole
-    if not is_whole and len(cover) < limit:
-        cover, is_whole = _cover_by_cases(generaliser, cubes, cover, limit)
-    if is_whole and (primes := cubes.primes(cover, 2 * keep)) is not None:
-        return MinimalRules([cubes.conjunction(prime) for prime in primes[:limit]], len(primes) <= limit)
-    shortest = map(cubes.first_interval, cubes.in_order(cover)[:limit])
-    found = (cubes.of(generaliser.generalised(conjunction)) for conjunction in shortest)
-    return MinimalRules([cubes.conjunction(cube) for cube in cubes.absorbed(found)], False)
+    rules: list[Cube] = []
+    primes = cubes.primes(cover, 2 * keep) if is_whole else None
+    if primes is None:
+        claim.total.work = MAX_WORK_PER_RULE * keep / 5
+        for part in islice(cubes.intervals(cubes.in_order(cover)), limit):
+            if claim.total.work > 0:
+                rules.append(cubes.of(generaliser.generalised(cubes.conjunction(part))))
+        if not is_whole and len(rules) < limit:
+            rules, is_whole = _cover_by_cases(generaliser, cubes, rules, limit)
+            primes = cubes.primes(rules, 2 * keep) if is_whole else None
+    found = [*map(cubes.conjunction, islice(primes or cubes.absorbed(rules), limit + 1))]
+    return MinimalRules(found[:limit], primes is not None and len(found) <= limit)
 
 
 def _cover_by_cases(
@@ -71,7 +78,7 @@ def _cover_by_cases(
     for cube in cover:
         picks = picks[:, ~covered(space, cubes.conjunction(cube), picks)]
     room = MAX_CONDITIONS
-    while picks.shape[1] and len(cover) < 2 * limit and room > 0:
+    while picks.shape[1] and len(cover) < 2 * limit and room > 0 and (is_whole or claim.total.work > 0):
         rule = generaliser.generalised(space.cells(picks[:, 0]))
         cover, picks = [*cover, cubes.of(rule)], picks[:, ~covered(space, rule, picks)]
         room -= len(rule)

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import reduce
 from itertools import accumulate, groupby, islice, pairwise, product
-from operator import and_
+from operator import and_, or_
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +37,7 @@ class Cubes:
         self._cells = _bits(space.is_cell)
         self._anys = (self._cells << 1) & ~self._cells
         self._firsts = self._anys - self._cells
+        self._long = sum(1 << input.first + input.size for input in space.inputs if input.is_long)
 
     def of(self, conjunction: Conjunction) -> Cube:
         inputs = self.space.inputs
@@ -75,7 +76,14 @@ class Cubes:
                 kept.append(cube)
                 yield cube
 
-    def primes(self, cover: list[Cube], most: int) -> list[Cube] | None:
+    def merged(self, cubes: list[Cube]) -> list[Cube]:
+        """With those that differ in one long input alone as one, so that many bands are a single cube."""
+        for place in self._places(self._long and self._long & self._touched(reduce(or_, cubes, 0))):
+            rest = (~self.of({place: 0})).__and__
+            cubes = [reduce(and_, alike) for _, alike in groupby(sorted(cubes, key=rest), rest)]
+        return cubes
+
+    def primes(self, cover: list[Cube], most: int) -> Iterator[Cube] | None:
         """All the largest cubes within a cover, by iterated consensus (Quine); None if they are too many."""
         waiting, pairs = self.in_order(cover)[::-1], 0
         primes: list[Cube] = []
@@ -90,7 +98,9 @@ class Cubes:
             pairs += len(primes)
             if pairs > MAX_PAIRS or len(primes) > most:
                 return None
-        return list(self.absorbed(part for prime in primes for part in self._intervals(prime)))
+        most += self.space.rows  # a number may have as many intervals as cells
+        parts = [*islice(self.intervals(primes), most + 1)]
+        return self.absorbed(parts) if len(parts) <= most else None
 
     def _consensus(self, one: Cube, other: Cube) -> Iterator[Cube]:
         """Where the two overlap on all inputs but one, that one may take the cells of either."""
@@ -100,15 +110,11 @@ class Cubes:
             for place in self._places(conflicts or self._touched(one & ~other) & self._touched(other & ~one)):
                 yield both & ~(self.of({place: 0}) & (one ^ other))
 
-    def _intervals(self, cube: Cube) -> Iterator[Cube]:
-        """The cube in parts, in each of which a number lies within one interval."""
-        conjunction = self.conjunction(cube)
-        masks = [_runs(mask) if self.space.inputs[p].ask.range else [mask] for p, mask in conjunction.items()]
-        return (self.of(dict(zip(conjunction, parts, strict=True))) for parts in product(*masks))
-
-    def first_interval(self, cube: Cube) -> Conjunction:
-        """A part of the cube that can be written as a rule."""
-        return self.conjunction(next(self._intervals(cube)))
+    def intervals(self, cubes: list[Cube]) -> Iterator[Cube]:
+        """The cubes in parts that can be written as rules: in each, a number lies within one interval."""
+        for rule in map(self.conjunction, cubes):
+            masks = [_runs(mask) if self.space.inputs[p].ask.range else [mask] for p, mask in rule.items()]
+            yield from (self.of(dict(zip(rule, parts, strict=True))) for parts in product(*masks))
 
 
 def is_within(cube: Cube, others: Iterable[Cube]) -> bool:
@@ -255,7 +261,9 @@ class Expansion:
         return self._trimmed(possible) if len(others) > 1 else possible
 
     def _trimmed(self, cubes: list[Cube]) -> list[Cube]:
-        kept = list(islice(self.cubes.absorbed(cubes), self.keep + 1))
+        if len(cubes) < 2:
+            return cubes
+        kept = list(islice(self.cubes.absorbed(self.cubes.merged(cubes)), self.keep + 1))
         self.is_whole &= len(kept) <= self.keep
         self._spend(len(cubes) * (5 + len(kept) // 4))
         return kept[: self.keep]

@@ -4,7 +4,8 @@ A search is limited by the work it does, never by a clock, so its result always 
 """
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ class Undecided(Exception):
 
 @dataclass
 class Budget:
-    work: float
+    work: float = math.inf
 
     def spend(self, work: float) -> None:
         self.work -= work
@@ -55,6 +56,8 @@ class Claim:
     goal: str
     value: bool | str
     max_work: float | None = None  # for each proof, where thorough ones would take too long
+    # What is left for all its searches together. Whoever sets it checks it, so that none is cut short.
+    total: Budget = field(default_factory=Budget)
 
     @cached_property
     def block(self) -> Block:
@@ -88,7 +91,7 @@ class Claim:
         parts = [*map(self.margins, self.network.batches(box, picks))]
         if len(parts) == 1:
             return parts[0]
-        return Margins(*(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True)))
+        return Margins(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
 
     def influence(self, z: Floats, margins: Margins) -> Floats:
         """[inputs, n]: each input's influence on the sums that keep the claim unproved."""
@@ -100,28 +103,34 @@ class Claim:
 
 def proves(claim: Claim, box: Box, budget: Budget | None = None) -> bool:
     """Whether the claim surely holds all over the box. With no budget, the search is thorough."""
-    return proves_narrowed(claim.within(box), box, budget)
-
-
-def proves_narrowed(claim: Claim, box: Box, budget: Budget | None = None) -> bool:
-    """The same for a claim whose "any" already stands for the cells of each of the box's unknown inputs."""
     if claim.network.is_tight:
-        return bool(claim.at(box, box.picks).holds[0])
+        return bool(claim.over(box))
     try:
-        return find(claim, box, False, Budget(claim.max_work) if claim.max_work else budget) is None
+        return find(claim.within(box), box, False, budget) is None
     except Undecided:
         return False
 
 
-def find(claim: Claim, box: Box, outcome: bool, budget: Budget | None = None) -> Indices | None:
-    """Picks within the box under which the claim surely holds (or surely fails); None if there are none."""
+def find(
+    claim: Claim,
+    box: Box,
+    outcome: bool,
+    budget: Budget | None = None,
+    guesses: Callable[[], Indices] | None = None,
+) -> Indices | None:
+    """Picks within the box under which the claim surely holds (or surely fails); None if there are none.
+
+    `guesses` gives the completions to try first, in place of random ones.
+    """
     network, waiting = claim.network, [box.picks]
     unclear: list[tuple[float, Indices]] = []
+    budget = Budget(claim.max_work) if claim.max_work else budget
     sampled, is_thorough_proof = 0, not (budget or outcome)
     while waiting:
         picks = _next_batch(waiting, min(BATCH, network.batch))
+        claim.total.work -= (work := 2 * network.work(picks.shape[1]))
         if budget:
-            budget.spend(2 * network.work(picks.shape[1]))
+            budget.spend(work)
         z = network.bounds(box, picks)
         margins = claim.margins(z)
         found = margins.holds if outcome else margins.fails
@@ -133,8 +142,10 @@ def find(claim: Claim, box: Box, outcome: bool, budget: Budget | None = None) ->
         influence = claim.influence(z, margins) * (picks == box.space.anys[:, None])
         # Most claims that are wrong are wrong at one of a few completions. A long search tries more.
         if (count := max(SAMPLES, picks.shape[1]) if is_thorough_proof else SAMPLES) > sampled:
-            if (sample := _sampled(claim, box, outcome, sampled := count)) is not None:
-                return sample
+            samples, sampled = guesses() if guesses and not sampled else box.samples(count), count
+            holds, fails, _ = claim.at(box, samples)
+            if (found := holds if outcome else fails).any():
+                return samples[:, found.argmax()]
             budget = budget or _thorough(box, influence[:, 0] > 0)
         can_split = is_open & influence.any(axis=0)
         priority = margins.bounds.sum(axis=0).min(axis=0) * (1 if outcome else -1)
@@ -153,13 +164,6 @@ def find(claim: Claim, box: Box, outcome: bool, budget: Budget | None = None) ->
     if unclear:
         raise Undecided(max(unclear, key=lambda pair: pair[0])[1])
     return None
-
-
-def _sampled(claim: Claim, box: Box, outcome: bool, count: int) -> Indices | None:
-    samples = box.samples(count)
-    margins = claim.at(box, samples)
-    found = margins.holds if outcome else margins.fails
-    return samples[:, found.argmax()] if found.any() else None
 
 
 def _thorough(box: Box, is_live: Flags) -> Budget:

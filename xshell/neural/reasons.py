@@ -10,7 +10,7 @@ from copy import copy
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property, partial
-from itertools import chain, product, repeat, takewhile
+from itertools import accumulate, chain, product, repeat, takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -22,15 +22,14 @@ from xshell.knowledge.frequencies import interval
 from xshell.knowledge.statements import Condition, Consequent, Rule, all_of
 from xshell.neural.compile import cell_weights, exactly
 from xshell.neural.input_space import MAX_SHORT, ONE, UNBOUNDED, Box, Conjunction, Cut, Input, Interval
-from xshell.neural.proof import BATCH, Claim, proves, proves_narrowed
+from xshell.neural.proof import BATCH, SAMPLES, Claim, Margins, Undecided, find
 from xshell.text import decimal
 
 Prover = Callable[[range], Iterable[bool]]  # whether each of some cells proves a claim
 Decimals = NDArray[Any]
 
 MAX_TABLE = 200_000  # cells × sums of one layer that are kept as decimals
-COUNTEREXAMPLES = 16  # tried against each condition, before a search for a proof without it
-SAMPLING_WORK = 5000  # for one batch of those
+SAMPLING_WORK = 5000  # for one batch of cases that may show conditions to be needed, and so save searches
 MAX_THOROUGH = 3  # bare numbers over which a search is thorough
 BRIEF = 1500  # work for one that is not
 
@@ -147,6 +146,8 @@ class OneLayer(Generaliser):
             self._floors = [cells.min(axis=0) for cells in lows]
             self._floor = sum(self._floors, self._bias)
             self._cell_gains = [cells - floor for cells, floor in zip(lows, self._floors, strict=True)]
+        self._table = np.vstack([*self._cell_gains, self._bias])  # all the gains, and never empty
+        self._starts = [*accumulate(map(len, lows), initial=0)]
 
     def _cell_lows(self, place: int, limits: Interval | None) -> Decimals:
         """[cells, sums]: the least that an input adds in each of its cells."""
@@ -165,8 +166,11 @@ class OneLayer(Generaliser):
 
     def _gains(self, conjunction: Conjunction) -> Decimals:
         """[conditions, sums]: what each condition adds to the margins."""
-        gains = [self._lowest(self._cell_gains[place], place, mask) for place, mask in conjunction.items()]
-        return np.array(gains, object).reshape(len(gains), len(self._bias))
+        gains = self._table[[self._starts[p] + mask.bit_length() - 1 for p, mask in conjunction.items()]]
+        for row, (place, mask) in enumerate(conjunction.items()):
+            if mask & mask - 1:
+                gains[row] = self._lowest(self._cell_gains[place], place, mask)
+        return gains
 
     def _margins(self, conjunction: Conjunction) -> Decimals:
         return np.asarray(self._floor + self._gains(conjunction).sum(axis=0))
@@ -227,7 +231,7 @@ class AnyNetwork(Generaliser):
         super().__init__(replace(claim, max_work=BRIEF) if is_hard else claim)
         self._widens_by_search = not (is_hard or claim.network.is_tight)
         self._everywhere = Box(self.space, {})
-        self._batch = int(np.clip(claim.network.boxes_within(SAMPLING_WORK), 1, BATCH))
+        self._batch = int(np.clip(claim.network.boxes_within(SAMPLING_WORK), 1, SAMPLES))
 
     def at(self, answers: Answers) -> Self:
         """A copy, only for `ranked`, in which the cell of each bare number stands for its exact answer."""
@@ -244,41 +248,64 @@ class AnyNetwork(Generaliser):
         groups = [[place for place in order if place not in needed]]
         while groups and (group := groups.pop()):
             rest = _without(conjunction, set(group))
-            box = Box(self.space, rest)
-            if proves(self.claim, box) if len(group) == 1 else self.claim.over(box):
+            box, needs_search = Box(self.space, rest), len(group) == 1 and not self.claim.network.is_tight
+            guesses = partial(self._guesses, conjunction, np.array(group), self._batch)
+            if self._proves(self.claim.within(box), box, guesses) if needs_search else self.claim.over(box):
                 conjunction = rest
             elif len(group) > 1:
                 groups += [group[len(group) // 2 :], group[: len(group) // 2]]
         return conjunction
 
+    def _proves(self, narrowed: Claim, box: Box, guesses: Callable[[], Indices] | None = None) -> bool:
+        try:
+            case = find(narrowed, box, False, guesses=guesses)
+        except Undecided:
+            return False
+        if case is not None:
+            self._remember(np.where(self.space.is_any[case], box.cells[box.offsets], case)[:, None])
+        return case is None
+
     def _needed(self, conjunction: Conjunction, places: list[int]) -> set[int]:
         """The inputs for which a case fails the claim though it meets all the other conditions."""
-        space, box, needed = self.space, Box.corner(self.space, conjunction), set()
-        others = self._counterexamples[:, : max(self._batch // len(places), 1)]
-        cases, count = np.where(box.counts[:, None] == 1, box.picks, others), others.shape[1]
+        needed, count = set(), max(self._batch // len(places), 1)
         for some in _batches(places):
-            owners, own = np.repeat(some, count), others[some].ravel()
-            picks, columns = np.tile(cases, len(some)), np.arange(len(owners))
-            following = space.firsts[owners] + (own - space.firsts[owners] + 1) % space.sizes[owners]
-            picks[owners, columns] = np.where(own == picks[owners, columns], following, own)
-            needed.update(owners[self.claim.at(self._everywhere, picks).fails].tolist())
+            picks = self._guesses(conjunction, some, count)
+            fails = self.claim.at(self._everywhere, picks).fails
+            needed.update(some[fails.reshape(len(some), -1).any(axis=1)].tolist())
+            self._remember(picks[:, fails])
         return needed
+
+    def _guesses(self, conjunction: Conjunction, places: Indices, count: int) -> Indices:
+        """For each place, the nearest counterexamples so far, changed to meet all conditions but its own."""
+        space, box, known = self.space, Box(self.space, conjunction), self._counterexamples
+        first, is_met = box.cells[box.offsets], box.allowed[known]
+        beyond = space.firsts + (first - space.firsts + box.counts) % space.sizes  # unmet, if cells adjoin
+        nearest = np.argsort(2 * is_met[places] - is_met.sum(axis=0), kind="stable")[:, :count]
+        owners, nearest = places.repeat(nearest.shape[1]), nearest.ravel()
+        picks = np.where(is_met[:, nearest], known[:, nearest], first[:, None])
+        own = np.where(is_met[owners, nearest], beyond[owners], known[owners, nearest])
+        picks[owners, np.arange(len(owners))] = own
+        return picks
 
     @cached_property
     def _counterexamples(self) -> Indices:
-        """[inputs, n]: of some random cases, those furthest from proving the claim."""
+        """[inputs, n]: at first, the random cases that fail the claim, or else the nearest to failing."""
         samples = self._everywhere.samples(self._batch)
-        margins = self.claim.at(self._everywhere, samples).bounds[1].min(axis=0)
-        return samples[:, np.argsort(margins, kind="stable")[:COUNTEREXAMPLES]]
+        _, fails, bounds = self.claim.at(self._everywhere, samples)
+        return samples[:, np.argsort(bounds[1].min(axis=0), kind="stable")[: max(fails.sum(), 1)]]
+
+    def _remember(self, cases: Indices) -> None:
+        """Keep the latest counterexamples. They save searches that would fail, so they change no rule."""
+        self._counterexamples = np.hstack([cases, self._counterexamples])[:, :BATCH]
 
     def _widened(self, conjunction: Conjunction, order: list[int]) -> Conjunction:
         for place in order:
             input, rest = self.inputs[place], _without(conjunction, {place})
-            mask = _widest(input, conjunction[place], self._cell_prover(rest, place))
+            mask = _widest(input, conjunction[place], self._cell_prover(rest, place, conjunction[place]))
             conjunction = rest if mask == input.every_cell else conjunction | {place: mask}
         return conjunction
 
-    def _cell_prover(self, rest: Conjunction, place: int) -> Prover:
+    def _cell_prover(self, rest: Conjunction, place: int, mask: int) -> Prover:
         """Whether each cell of one input proves the claim, given the rest; worked out only as it is asked."""
         box, claim = Box(self.space, rest), self.claim
         narrowed = claim.within(box)
@@ -286,18 +313,24 @@ class AnyNetwork(Generaliser):
         def spanning(first: int, last: int) -> Box:
             return Box(self.space, rest | {place: (2 << last) - (1 << first)})
 
+        def bounded(cells: range, cases: Indices) -> Margins:
+            picks = cases.repeat(len(cells), axis=1)
+            picks[place] = np.tile(self.space.firsts[place] + np.array(cells), cases.shape[1])
+            return narrowed.at(box, picks)
+
         def proving(cells: range) -> Iterator[bool]:
             if len(cells) > MAX_SHORT:
                 holds = claim.over(spanning(*sorted([cells[0], cells[-1]])))
                 for half in cells[: len(cells) // 2], cells[len(cells) // 2 :]:
                     yield from proving(half) if holds is None else repeat(holds, len(half))
             elif cells:
-                picks = box.picks.repeat(len(cells), axis=1)
-                picks[place] = self.space.firsts[place] + np.array(cells)
-                proved, refuted, _ = narrowed.at(box, picks)
-                for cell, holds, fails in zip(cells, proved.tolist(), refuted.tolist(), strict=True):
-                    needs_search = self._widens_by_search and not (holds or fails)
-                    yield proves_narrowed(narrowed, spanning(cell, cell)) if needs_search else bool(holds)
+                proved, refuted, _ = bounded(cells, box.picks)
+                proved |= [bool(mask >> cell & 1) for cell in cells]
+                if (is_open := ~(proved | refuted) & self._widens_by_search).any():
+                    samples = box.samples(self._batch // len(cells) + 1)  # each that fails saves a search
+                    is_open &= ~bounded(cells, samples).fails.reshape(-1, len(cells)).any(axis=0)
+                for cell, holds, needs_search in zip(cells, proved.tolist(), is_open.tolist(), strict=True):
+                    yield self._proves(narrowed, spanning(cell, cell)) if needs_search else bool(holds)
 
         return proving
 
