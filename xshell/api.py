@@ -123,14 +123,11 @@ def check(kb: KnowledgeBase) -> list[Fault]:
 @checked
 def export(kb: KnowledgeBase, suffix: str, *, notify: Notify = warn) -> str:
     """The text of a .clp, .dot, .fis or .kb file. Notices say how it differs from the knowledge base."""
-    from xshell.exchange.formats import WRITERS, cautions
+    from xshell.exchange.formats import WRITERS, write
 
     if (known := f".{suffix.lower().removeprefix('.')}") not in WRITERS:
         raise XshellError(f"`suffix` must be {listed(WRITERS, 'or')}, not {suffix}.")
-    text = WRITERS[known](kb)
-    for caution in cautions(kb, known):
-        notify(caution)
-    return text
+    return write(kb, known, notify)
 
 
 @checked

@@ -8,7 +8,6 @@ from xshell.engines import load
 from xshell.errors import XshellError
 from xshell.exchange.fis import read_fis, write_fis
 from xshell.exchange.fis.reading import SHAPES
-from xshell.exchange.formats import cautions
 from xshell.fuzzy.system import System
 from xshell.knowledge.fuzzy_checks import PARAMETERS
 from xshell.knowledge.reading import read
@@ -129,10 +128,11 @@ def test_choices_and_yes_or_no_are_written_as_numbers():
         "x": generator.random(99),
     }
     expected = System(kb).run({name: column * 1.0 for name, column in rows.items()}).values
-    found = System(read_fis(write_fis(kb))).evaluate(rows | {"kind": rows["kind"] + 1})
+    notes = []
+    found = System(read_fis(write_fis(kb, notes.append))).evaluate(rows | {"kind": rows["kind"] + 1})
     assert list(found) == ["class-p", "class-q", "fine", "y"]
     np.testing.assert_allclose(list(found.values()), np.concatenate([expected[n] for n in kb.conclusions]))
-    assert "kind is written as a number: 1 for a, 2 for b, 3 for c and 4 for d." in cautions(kb, ".fis")
+    assert "kind is written as a number: 1 for a, 2 for b, 3 for c and 4 for d." in notes
 
 
 def test_a_sugeno_output_index_of_0_is_the_value_0_as_in_matlab():

@@ -11,7 +11,7 @@ from tests.fuzzy.plain import TIPPER
 from xshell.cases.guessing import guess_cases
 from xshell.engines import load
 from xshell.errors import XshellError
-from xshell.exchange.fis import fis_notes, read_fis, write_fis
+from xshell.exchange.fis import read_fis, write_fis
 from xshell.fuzzy.system import System
 from xshell.knowledge.fuzzy_checks import CHOICES, PARAMETERS
 from xshell.knowledge.reading import read
@@ -134,7 +134,9 @@ def test_centres_are_exact_or_within_the_stated_error(check, aggregation, tops):
     for old, top in zip(["(0, 5, 10)", "(10, 15, 20)", "(20, 25, 30)"], tops, strict=True):
         text = text.replace(old, f"({top - 1}, {top}, {top + 2})")
     kb = read(f"{text}use aggregation {aggregation}")
-    last = fis_notes(kb)[0].rstrip(".").split()[-1]
+    notes = []
+    write_fis(kb, notes.append)
+    last = notes[0].rstrip(".").split()[-1]
     error = 0 if last == "same" else float(last) * 1.05 / 30
     assert error <= (0.002 if aggregation == "probor" else 0)
     check(kb, there=error + 10 * EXACT, back=error + 1e-9)

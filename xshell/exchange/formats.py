@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from xshell.exchange.clips import write_clips
-from xshell.exchange.fis import fis_notes, write_fis
+from xshell.exchange.fis import write_fis
 from xshell.exchange.graphviz import write_dot
 from xshell.knowledge.base import KnowledgeBase
 from xshell.text import listed
@@ -16,8 +16,9 @@ WRITERS: dict[str, Callable[[KnowledgeBase], str]] = {
 }
 
 
-def cautions(kb: KnowledgeBase, suffix: str) -> list[str]:
-    """How the written file differs from the knowledge base."""
-    if suffix == ".clp" and (names := [note.name for note in kb.notes("incomplete")]):
-        return [f"The rules for {listed(names)} are incomplete, so where none fires CLIPS concludes nothing."]
-    return fis_notes(kb) if suffix == ".fis" else []
+def write(kb: KnowledgeBase, suffix: str, notify: Callable[[str], None]) -> str:
+    """The text of a file. `notify` is told how it differs from the knowledge base."""
+    text = write_fis(kb, notify) if suffix == ".fis" else WRITERS[suffix](kb)
+    if suffix == ".clp" and (names := listed(note.name for note in kb.notes("incomplete"))):
+        notify(f"The rules for {names} are incomplete, so where none fires CLIPS concludes nothing.")
+    return text

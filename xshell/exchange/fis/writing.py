@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from decimal import Decimal
 
 from xshell.errors import XshellError
@@ -34,17 +34,14 @@ RESERVED = re.compile(
 )
 
 
-def write_fis(kb: KnowledgeBase) -> str:
-    return "\n".join(_Writer(_restated(kb)).lines()) + "\n"
-
-
-def fis_notes(kb: KnowledgeBase) -> list[str]:
-    """How the `.fis` file states things differently from the knowledge base."""
-    system = _restated(kb)
-    names = _portable_names(system.inputs | system.outputs)
-    if renamed := [f"{name} as {spelling}" for name, spelling in names.items() if name != spelling]:
-        system.notes.append(f"So that fuzzylite reads every name, the file has {listed(renamed)}.")
-    return system.notes
+def write_fis(kb: KnowledgeBase, notify: Callable[[str], None] = lambda _note: None) -> str:
+    """The file's text. `notify` is told how it states things differently from the knowledge base."""
+    writer = _Writer(system := _restated(kb))
+    for note in system.notes:
+        notify(note)
+    if renamed := [f"{name} as {spelling}" for name, spelling in writer.names.items() if name != spelling]:
+        notify(f"So that fuzzylite reads every name, the file has {listed(renamed)}.")
+    return "\n".join(writer.lines()) + "\n"
 
 
 def _restated(kb: KnowledgeBase) -> FisSystem:
