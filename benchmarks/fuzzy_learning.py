@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xshell import load
 from xshell.cases.guessing import guess_cases
 from xshell.cases.matching import read_cases
-from xshell.evaluation.decide import score
+from xshell.evaluation.score import score
 from xshell.knowledge.reading import read
 from xshell.knowledge.statements import Rule
 from xshell.learning.learn import learn

@@ -31,7 +31,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import xshell
 from xshell.cases.guessing import guess_cases
-from xshell.evaluation.decide import Score
+from xshell.evaluation.score import Score
 from xshell.knowledge.statements import Rule
 from xshell.learning.learn import learn
 from xshell.learning.sparse.mlp import Batch, cross_entropy, loss_and_gradient, random_layers

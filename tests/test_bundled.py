@@ -9,7 +9,7 @@ from xshell.cases.guessing import guess_cases
 from xshell.cases.matching import read_cases
 from xshell.consultation import Consultation
 from xshell.evaluation import checks
-from xshell.evaluation import decide as evaluation
+from xshell.evaluation.score import score
 from xshell.findings import Status
 from xshell.knowledge.answers import write_answer
 from xshell.knowledge.reading import read
@@ -55,9 +55,9 @@ def test_every_file_is_credited(suffix):
 def test_every_case_of_its_table_is_proved_right(name):
     kb = backends.load(name)
     cases = read_cases(kb, name)
-    score = evaluation.score(kb, cases)
-    assert (cases.notices, score.misses, score.accuracy, score.share_proved) == ((), [], 1, 1)
-    assert score.mean_questions <= (3 if name in TWINS else len(kb.inputs) / 3)
+    found = score(kb, cases)
+    assert (cases.notices, found.misses, found.accuracy, found.share_proved) == ((), [], 1, 1)
+    assert found.mean_questions <= (3 if name in TWINS else len(kb.inputs) / 3)
 
 
 def test_the_french_twin_has_the_same_weights():

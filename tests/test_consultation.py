@@ -93,6 +93,13 @@ def test_why_not_finds_a_narrow_stretch_of_a_number(definition, low, high):
     assert low < route.changes["x"] <= high
 
 
+@pytest.mark.parametrize("value", [True, "high"])
+def test_why_not_refuses_a_number_that_has_no_sets(value):
+    consultation = consulted("ask x from 0 to 9\nconclude t from 0 to 9\nneuron t\n1 x", x=4)
+    with pytest.raises(XshellError, match="t is a number"):
+        consultation.why_not("t", value)
+
+
 @pytest.mark.parametrize("default", ["ALWAYS plan is home (0.1)", "OTHERWISE plan is home"])
 def test_no_default_is_given_while_a_rule_could_overturn_it(default):
     kb = "ask fever\nask rash\nconclude plan one of hospital, home\n"

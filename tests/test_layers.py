@@ -11,6 +11,7 @@ PACKAGE = Path(xshell.__file__).parent
 LAYERS = [
     ["arrays", "checking", "errors", "files", "i18n", "readable", "text"],
     ["knowledge", "cases", "findings", "progress"],
+    ["explanation"],
     ["neural", "fuzzy", "graded", "exchange"],
     ["lowered"],
     ["chances"],

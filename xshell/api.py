@@ -36,10 +36,11 @@ if TYPE_CHECKING:
 
     from xshell.cases.table import Table as Cells
     from xshell.evaluation.coverage import Coverage
-    from xshell.evaluation.decide import Decision, Score
+    from xshell.evaluation.decide import Decision
     from xshell.evaluation.diff import Diff
     from xshell.evaluation.prediction import Prediction
     from xshell.evaluation.rule_extraction import RuleSet
+    from xshell.evaluation.score import Score
     from xshell.learning.compare import Comparison
     from xshell.learning.teach.teach import Taught
 
@@ -162,7 +163,7 @@ def test(
     kb: KnowledgeBase, cases: Table, backend: str | None = None, *, notify: Notify = warn, **reading: Any
 ) -> "Score":
     """How the decisions compare with the table's right answers."""
-    from xshell.evaluation.decide import score
+    from xshell.evaluation.score import score
 
     return score(kb, matched(kb, cases, reading, notify, backend), backend)
 

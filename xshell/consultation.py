@@ -386,12 +386,12 @@ class Consultation:
             options = listed(variable.options or (_("yes"), _("no")), "or")
             message = _("{name} is {options}, not {value}.", name=name, options=options, value=value)
             raise XshellError(message + did_you_mean(str(value), variable.options))
-        if variable.range and isinstance(value, bool):
-            if sets := listed((fuzzy_set.label for fuzzy_set in self.kb.sets.get(name, [])), "or"):
-                raise XshellError(
-                    _("{name} is a number. Name one of its sets: {sets}.", name=name, sets=sets)
-                )
+        labels = [fuzzy_set.label for fuzzy_set in self.kb.sets.get(name, []) if self.kb.model != "neural"]
+        if variable.range and not labels:
             raise XshellError(_("{name} is a number. `what-if` shows what an answer does to it.", name=name))
+        if variable.range and value not in labels:
+            sets = listed(labels, "or")
+            raise XshellError(_("{name} is a number. Name one of its sets: {sets}.", name=name, sets=sets))
         return self.engine.route(self.answers, variable.name, value)
 
     @checked

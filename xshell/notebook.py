@@ -6,9 +6,10 @@ from rich.console import Console
 
 from xshell.consultation import Consultation, Effects, Purpose, stated
 from xshell.evaluation.coverage import Coverage
-from xshell.evaluation.decide import Decision, Decisions, Score
+from xshell.evaluation.decide import Decision, Decisions
 from xshell.evaluation.diff import Diff
 from xshell.evaluation.rule_extraction import RuleSet
+from xshell.evaluation.score import Score
 from xshell.findings import Faults, Finding, Findings, Report, Section, Sections
 from xshell.i18n import _, current_language, speaking
 from xshell.knowledge.base import KnowledgeBase

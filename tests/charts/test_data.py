@@ -11,7 +11,7 @@ from xshell.cases.matching import read_cases
 from xshell.charts import data
 from xshell.charts.scene import Scene
 from xshell.consultation import Consultation
-from xshell.evaluation import decide as evaluation
+from xshell.evaluation.score import score
 from xshell.knowledge.reading import read
 from xshell.knowledge.statements import COMPARISONS
 from xshell.learning.options import Options
@@ -222,7 +222,7 @@ def test_the_fit_agrees_with_test(scene, tmp_path):
     cases = read_cases(kb, table)
     confusion = panel("fit", scene(text, cases=cases))
     assert (confusion.found, confusion.counts.tolist()) == (["p", "q", "open"], [[1, 0, 1], [2, 1, 0]])
-    assert np.trace(confusion.counts) == evaluation.score(kb, cases).right
+    assert np.trace(confusion.counts) == score(kb, cases).right
 
 
 def test_the_fit_of_a_number(scene, tmp_path):

@@ -9,7 +9,7 @@ import xshell
 from xshell.cases.columns import Column
 from xshell.cases.matching import read_cases
 from xshell.evaluation import metrics
-from xshell.evaluation.decide import predict
+from xshell.evaluation.prediction import predict
 
 KB = xshell.read("conclude pet one of cat, dog, fish\nconclude ill\nconclude age from 0 to 9")
 NAN = np.nan

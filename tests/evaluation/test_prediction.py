@@ -9,7 +9,7 @@ import xshell
 from tests.oracle import domain, random_base, seeds
 from tests.random_language import random_aid
 from xshell.cases.columns import Cases, Column, encode
-from xshell.evaluation.decide import settled_column
+from xshell.evaluation.prediction import settled_column
 from xshell.findings import verdict
 from xshell.knowledge.answers import Selection
 from xshell.neural.engine import NeuralEngine

@@ -9,7 +9,8 @@ from xshell.cases.matching import read_cases
 from xshell.consultation import Consultation
 from xshell.engines import load
 from xshell.errors import XshellError
-from xshell.evaluation.decide import decide, score
+from xshell.evaluation.decide import decide
+from xshell.evaluation.score import score
 from xshell.findings import Status
 from xshell.fuzzy.engine import FuzzyEngine
 from xshell.fuzzy.system import System, as_number

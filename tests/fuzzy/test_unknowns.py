@@ -12,7 +12,8 @@ from tests.graded.test_degrees import GRADES, graded, random_network
 from xshell.cases.columns import Cases, Column, encode
 from xshell.consultation import Consultation
 from xshell.engines import engine_for, load
-from xshell.evaluation.decide import decide, score
+from xshell.evaluation.decide import decide
+from xshell.evaluation.score import score
 from xshell.findings import Status, verdict
 from xshell.fuzzy.system import as_number
 from xshell.knowledge.answers import Bound, write_answer

@@ -40,7 +40,7 @@ def test_it_reports_what_it_read_and_how_it_did(run):
     )
     assert re.search(r"accuracy of party: 9\d\.\d% \(always guessing democrat: 61\.4%\)", said)
     caught, missed = map(int, re.search(r"republican 168 (\d+) (\d+)", said).groups())
-    assert caught + missed == 168 and re.search(r"Dropped \d+ inputs: .*immigration", said)
+    assert caught + missed == 168 and re.search(r"Dropped \d+ inputs?: water-project-cost-sharing", said)
     asked = json.loads(run("test mine.kb vote --json").stdout)["mean_questions"]
     assert f"Mean questions: {asked:.1f}," in said
     assert run("check mine.kb").exit_code == 0

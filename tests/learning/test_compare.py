@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 import xshell
 from tests.learning.neurofuzzy.tables import write_table
 from xshell.cases.guessing import guess_cases
-from xshell.evaluation.decide import score
+from xshell.evaluation.score import score
 from xshell.learning.compare import Comparison, Entry, compare
 from xshell.learning.learn import learn
 from xshell.learning.options import Options

@@ -14,7 +14,8 @@ from xshell.arrays import Floats, Indices
 from xshell.cases.columns import Cases, Column
 from xshell.errors import XshellError
 from xshell.evaluation import metrics
-from xshell.evaluation.decide import decide, predict
+from xshell.evaluation.decide import decide
+from xshell.evaluation.prediction import predict
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.statements import Neuron, Rule, Score, conditions
 from xshell.learning.learn import learn

@@ -14,7 +14,6 @@ class Fitted(NamedTuple):
     """A new model, before its questions, notes and frequencies are added."""
 
     definitions: Sequence[Statement]  # settings, sets, rules and neurons
-    cases: Cases  # those that it was fitted to
     held_out: Sequence[Column]  # cross-validated predictions of each target; NaN where there are none
     report: Sequence[Section] = ()
     losses: tuple[float, ...] = ()

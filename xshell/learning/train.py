@@ -8,7 +8,7 @@ from xshell.arrays import Floats
 from xshell.cases.columns import Cases
 from xshell.errors import XshellError
 from xshell.evaluation import metrics
-from xshell.evaluation.decide import Predictions
+from xshell.evaluation.prediction import PredictedTargets
 from xshell.findings import Section
 from xshell.i18n import N_, _
 from xshell.knowledge.base import KnowledgeBase
@@ -73,7 +73,7 @@ def labelled(kb: KnowledgeBase, cases: Cases) -> Cases:
 
 def _scored(
     old: KnowledgeBase, found: Refinement, options: Options, watch: Watcher
-) -> tuple[KnowledgeBase, list[Section], Predictions | None]:
+) -> tuple[KnowledgeBase, list[Section], PredictedTargets | None]:
     """The base to keep, the report and any held-out predictions, all from consulting what is saved."""
     new, cases, changes = found.kb, found.cases, [*found.changes]
     loss = found.losses[-1] if found.losses else None
@@ -97,13 +97,17 @@ def _scored(
 
 
 def _objection(
-    found: Refinement, options: Options, before: Predictions, after: Predictions, held_out: Predictions | None
+    found: Refinement,
+    options: Options,
+    before: PredictedTargets,
+    after: PredictedTargets,
+    held_out: PredictedTargets | None,
 ) -> str:
     """Why the knowledge base is better left as it was; empty if the new one is to be kept."""
     if (weights := found.sample_weights) is None:
         return ""
 
-    def costs(predictions: Predictions) -> Floats:
+    def costs(predictions: PredictedTargets) -> Floats:
         losses = list(map(metrics.losses, found.cases.targets, predictions.columns))
         return np.asarray(np.multiply(losses, weights).sum(axis=0))
 
@@ -120,7 +124,7 @@ def _objection(
 
 
 def _with_notes(
-    old: KnowledgeBase, new: KnowledgeBase, cases: Cases, held_out: Predictions | None
+    old: KnowledgeBase, new: KnowledgeBase, cases: Cases, held_out: PredictedTargets | None
 ) -> KnowledgeBase:
     """With fresh held-out notes for the targets, and none for the conclusions that rest on them."""
     targets = {target.name for target in cases.targets}

@@ -6,7 +6,7 @@ import numpy as np
 
 from xshell.cases.columns import Cases, Column
 from xshell.evaluation import metrics
-from xshell.evaluation.decide import Predictions
+from xshell.evaluation.prediction import PredictedTargets
 from xshell.findings import Section
 from xshell.i18n import N_, _
 from xshell.knowledge.base import KnowledgeBase
@@ -22,7 +22,7 @@ CHANCES_DROPPED = N_("The chances of {names} no longer fit, and were dropped. `l
 
 
 def figures(
-    cases: Cases, before: Predictions, after: Predictions, held_out: Predictions | None
+    cases: Cases, before: PredictedTargets, after: PredictedTargets, held_out: PredictedTargets | None
 ) -> Iterator[Section]:
     named = {_("before"): before, _("after"): after, **({_("held out"): held_out} if held_out else {})}
     columns = [dict(_cells(cases, predictions)) for predictions in named.values()]
@@ -37,7 +37,7 @@ def figures(
         yield Section(_("`after` is on cases that it trained on, so expect less of new ones."))
 
 
-def trade_offs(cases: Cases, before: Predictions, after: Predictions) -> Iterator[Section]:
+def trade_offs(cases: Cases, before: PredictedTargets, after: PredictedTargets) -> Iterator[Section]:
     """A remark on each target whose accuracy fell while its balanced accuracy rose."""
     for target, was, now in zip(cases.targets, before.columns, after.columns, strict=True):
         if not metrics.is_number(target):
@@ -52,7 +52,7 @@ def dropped_chances(old: KnowledgeBase, new: KnowledgeBase) -> Iterator[Section]
         yield Section(_(CHANCES_DROPPED, names=names))
 
 
-def _cells(cases: Cases, found: Predictions) -> Iterator[tuple[str, str]]:
+def _cells(cases: Cases, found: PredictedTargets) -> Iterator[tuple[str, str]]:
     """Each figure's name and text. A case is right when all of its classes are."""
     targets, columns = found.on_covered(cases)
     classified = sum(not metrics.is_number(target) for target in targets)

@@ -7,7 +7,7 @@ import numpy as np
 from xshell.arrays import Flags, Floats, Indices
 from xshell.cases.cells import in_rows
 from xshell.cases.columns import Cases, Column
-from xshell.evaluation.decide import Predictions, predict
+from xshell.evaluation.prediction import PredictedTargets, predict
 from xshell.i18n import _
 from xshell.knowledge.base import KnowledgeBase
 from xshell.text import counted
@@ -111,9 +111,9 @@ def cross_val_predict(
     return predictions
 
 
-def predict_trials(cases: Cases, trials: Sequence[tuple[Flags, KnowledgeBase]]) -> Predictions:
-    """Predictions for each trial's held-out cases, by that trial's knowledge base."""
-    found = Predictions.empty(cases)
+def predict_trials(cases: Cases, trials: Sequence[tuple[Flags, KnowledgeBase]]) -> PredictedTargets:
+    """PredictedTargets for each trial's held-out cases, by that trial's knowledge base."""
+    found = PredictedTargets.empty(cases)
     for among, kb in trials:
         part = predict(kb, cases.subset(among), max_answers=max(MAX_ANSWERS // len(trials), int(among.sum())))
         found.questions[among], found.covered[among] = part.questions, True
@@ -122,7 +122,7 @@ def predict_trials(cases: Cases, trials: Sequence[tuple[Flags, KnowledgeBase]]) 
     return found
 
 
-def predict_all(kb: KnowledgeBase, cases: Cases) -> Predictions:
+def predict_all(kb: KnowledgeBase, cases: Cases) -> PredictedTargets:
     """`predict`, with the questions counted on a sample of a large table."""
     return predict(kb, cases, max_answers=max(MAX_ANSWERS, len(cases)))
 

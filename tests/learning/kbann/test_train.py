@@ -11,7 +11,7 @@ from tests.learning.kbann.made import cases_of, some_worlds
 from tests.oracle import random_base
 from xshell.cases.guessing import guess_cases
 from xshell.cases.matching import read_cases
-from xshell.evaluation.decide import _final_findings
+from xshell.evaluation.prediction import _final_findings
 from xshell.learning.kbann.random_network import new_network
 from xshell.learning.options import Options
 from xshell.learning.train import train

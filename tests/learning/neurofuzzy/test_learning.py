@@ -10,7 +10,8 @@ from tests.learning.neurofuzzy.tables import write_table
 from xshell.cases.guessing import guess_cases
 from xshell.cases.matching import read_cases
 from xshell.errors import XshellError
-from xshell.evaluation.decide import decide, score
+from xshell.evaluation.decide import decide
+from xshell.evaluation.score import score
 from xshell.fuzzy.membership import centre, membership
 from xshell.knowledge.reading import read
 from xshell.knowledge.statements import Rule, conditions

@@ -13,7 +13,7 @@ from xshell.cases.columns import Column
 from xshell.cases.matching import read_cases
 from xshell.engines import load
 from xshell.errors import XshellError
-from xshell.evaluation.decide import score
+from xshell.evaluation.score import score
 from xshell.knowledge.reading import read
 from xshell.knowledge.statements import Rule
 from xshell.knowledge.writing import write_statement

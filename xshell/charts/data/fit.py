@@ -12,7 +12,7 @@ from xshell.charts.scene import Scene
 from xshell.charts.words import omission_note
 from xshell.errors import XshellError
 from xshell.evaluation import metrics
-from xshell.evaluation.decide import predict
+from xshell.evaluation.prediction import predict
 from xshell.findings import answer_word
 from xshell.i18n import N_, _, ngettext
 from xshell.knowledge.answers import Answer

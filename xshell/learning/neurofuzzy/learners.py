@@ -61,7 +61,7 @@ def fit(cases: Cases, options: Options, run: Run) -> Fitted:
         )
         report.insert(0, Section(drawn))
     last, first = _definitions(trained.kb), _definitions(trained.start) if trained.start else ()
-    return Fitted(last, cases, held_out, report, trained.losses, first, trained.rule_weights)
+    return Fitted(last, held_out, report, trained.losses, first, trained.rule_weights)
 
 
 def _select(cases: Cases, options: Options, run: Run, count: int = FOLDS) -> Fitter:

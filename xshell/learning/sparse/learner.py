@@ -56,7 +56,7 @@ def fit(cases: Cases, options: Options, run: Run) -> Fitted:
         verdicts.values[used] = search.held_out() if winner.inputs else validation.guesses()
         for rows in (unused[start : start + room] for start in range(0, len(unused), room)):
             verdicts.values[rows] = validation.predict(winner, cases.subset(rows))
-    return Fitted(definitions, cases, held_out, found, winner.losses)
+    return Fitted(definitions, held_out, found, winner.losses)
 
 
 def _written(fit: Fit, validation: CrossValidation, taken: set[str]) -> tuple[Fit, list[Statement]]:

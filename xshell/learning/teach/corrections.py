@@ -8,7 +8,8 @@ import numpy as np
 
 from xshell.arrays import Floats
 from xshell.cases.columns import Cases, Column
-from xshell.knowledge.answers import Answer, Answers, Selection
+from xshell.explanation import as_conditions
+from xshell.knowledge.answers import Answer, Answers
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.reading import assemble
 from xshell.knowledge.spelling import fold
@@ -16,6 +17,7 @@ from xshell.knowledge.statements import (
     COMPARISONS,
     Condition,
     Consequent,
+    Cut,
     Kind,
     Neuron,
     Points,
@@ -34,7 +36,6 @@ from xshell.learning.kbann.to_statements import with_weights
 from xshell.learning.rounding import numbered_name
 from xshell.learning.teach.questions import applicable, counterexamples
 from xshell.neural.activations import TIE
-from xshell.neural.input_space import Cut
 from xshell.text import decimal
 
 MARGIN = 0.05  # of the largest weight, so that rounding cannot undo the lesson
@@ -105,13 +106,8 @@ def _premise(kb: KnowledgeBase, answers: Answers, rivals: Cases) -> Premise:
             continue
         if isinstance(answer, float):
             parts += _interval_around(kb, columns[name], answer)
-        elif isinstance(answer, Selection):
-            options = kb.inputs[name].options
-            parts += (Condition(name, (o,), negated=o not in answer, is_membership=True) for o in options)
-        elif isinstance(answer, str):
-            parts.append(Condition(name, (answer,)))
         else:
-            parts.append(Condition(name, negated=not answer))
+            parts += as_conditions(kb.inputs[name], answer)
     return all_of(*parts)
 
 

@@ -10,8 +10,8 @@ from xshell.cases.columns import Cases, Column, encode
 from xshell.cases.selections import selection_column
 from xshell.engines import engine_for
 from xshell.errors import XshellError
-from xshell.evaluation.decide import predict
 from xshell.evaluation.metrics import losses, rmse
+from xshell.evaluation.prediction import predict
 from xshell.findings import Assessment, Section, Status, Value
 from xshell.i18n import N_, _
 from xshell.knowledge.answers import Answer, Answers, Selection, write_answer

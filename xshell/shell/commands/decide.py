@@ -17,8 +17,9 @@ from xshell.engines import is_fuzzy
 from xshell.errors import XshellError
 from xshell.evaluation import decide as evaluation
 from xshell.evaluation.coverage import Coverage
-from xshell.evaluation.decide import Decision, Score, TextColumns
+from xshell.evaluation.decide import Decision, TextColumns
 from xshell.evaluation.metrics import root_mean_square
+from xshell.evaluation.score import Score
 from xshell.files import write_file
 from xshell.findings import Status, answer_word
 from xshell.i18n import N_, _, translated

@@ -17,7 +17,7 @@ from xshell.charts.pictures.sketch import Sketch
 from xshell.charts.scene import Scene
 from xshell.consultation import Consultation
 from xshell.engines import load
-from xshell.evaluation.decide import score
+from xshell.evaluation.score import score
 from xshell.files import bundled
 from xshell.i18n import N_, _
 from xshell.knowledge.editing import replaced
