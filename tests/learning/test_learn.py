@@ -181,6 +181,8 @@ def test_a_cost_steers_both_learning_and_asking(table):
     assert xshell.Consultation(xshell.learn(source)).question.name == "lab"
     assert xshell.Consultation(xshell.learn(source, costs={"lab": 20})).question.name == "glance"
     assert list(xshell.learn(source, costs={"lab": 10_000}).inputs) == ["glance"]
+    older = xshell.read(xshell.learn(source).text + "cost lab 10000")
+    assert list(xshell.learn(source, like=older).inputs) == ["glance"]
 
 
 def test_no_brevity_settles_for_a_blind_guess(table):
