@@ -275,6 +275,14 @@ def test_a_required_rule_that_could_raise_a_degree_is_asked_about_and_in_its_ran
     assert (finding.value, finding.range, finding.needs) == (0.65, (0.65, 1), ("b",))
 
 
+def test_a_required_rule_that_could_exclude_a_rival_is_in_the_range_of_a_choice():
+    neurons = "neuron y is p\n2 a\nneuron y is q\n1 b\nneuron y is r\n-5 bias"
+    kb = read(f"ask a\nask b\nask z\nconclude y one of p, q, r\n{neurons}\nREQUIRE IF z THEN y is not q")
+    unsure, *sure = (graded(kb, {"a": 0.4, "b": 0.9, "z": z}, "y") for z in (None, False, True))
+    assert (unsure.value, unsure.needs) == ("p", ("z",))
+    assert unsure.range == tuple(finding.degrees["p"] for finding in sure) == (0.7, 1)
+
+
 def test_how_shows_a_line_of_a_score_that_can_never_hold():
     kb = read(
         "ask a\nask m from 0 to 9\nlet d = 2 * m\nconclude s from 0 to 9\nscore s\n1 a\n1 d > 3 AND d < 1"

@@ -12,13 +12,12 @@ from xshell.knowledge.statements import (
     Ask,
     Condition,
     Count,
-    Junction,
     Points,
-    Premise,
     Rule,
     Statement,
     Term,
     Variable,
+    map_conditions,
     rows_of,
     with_rows,
 )
@@ -54,12 +53,6 @@ def members_of(variables: Iterable[Variable]) -> Members:
     return {member(v.name, o): (v.name, o) for v in variables if v.is_any_of for o in v.options}
 
 
-def _raised_premise(premise: Premise, members: Members) -> Premise:
-    if isinstance(premise, Junction):
-        return replace(premise, parts=tuple(_raised_premise(part, members) for part in premise.parts))
-    return raised_condition(premise, members)
-
-
 def raised_condition(condition: Condition, members: Members) -> Condition:
     if condition.name not in members:
         return condition
@@ -76,7 +69,7 @@ def raised(statement: Statement, members: Members) -> Statement:
     """The statement with `has` wherever it reads the yes/no input of an option."""
     match statement:
         case Rule(premise=premise) | Points(premise=premise) if premise:
-            return replace(statement, premise=_raised_premise(premise, members))
+            return replace(statement, premise=map_conditions(lambda c: raised_condition(c, members), premise))
         case Term(condition=condition) if condition:
             return replace(statement, condition=raised_condition(condition, members))
         case Count():

@@ -91,7 +91,7 @@ def _neural_faults(kb: KnowledgeBase) -> Iterator[Fault]:
             continue
         network, line = Network(kb.core, [name]), kb.line_of(name)
         if name in kb.conclusions:
-            relevant |= _questions(kb, mattering_inputs(network, name))
+            relevant |= _questions(kb, relevant_inputs(network, name))
         if name not in kb.core.neurons and name not in kb.core.rules:
             message = _("{name} has no neuron and no rule, so no answer can change it.", name=name)
             yield Fault(line, message, is_error=True)
@@ -123,7 +123,7 @@ def _questions(kb: KnowledgeBase, inputs: set[str]) -> set[str]:
     return {*map(kb.lowered.question_of, inputs)} | kb.upstream(read)
 
 
-def mattering_inputs(network: Network, goal: str) -> set[str]:
+def relevant_inputs(network: Network, goal: str) -> set[str]:
     """The inputs that can change a goal: exactly where its cases are few, else all that it reads."""
     space, inference = network.space, Inference(network, {}, lambda _: network)
     live, box = np.flatnonzero(inference.influence), inference.box

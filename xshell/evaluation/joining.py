@@ -36,6 +36,7 @@ from xshell.knowledge.statements import (
     Variable,
     all_of,
     any_of,
+    map_conditions,
     names_read,
     negation,
     premises_of,
@@ -164,9 +165,7 @@ class Joined:
             yield Note("otherwise", "", fold(default))
 
     def _premise(self, premise: Premise, names: dict[str, str]) -> Premise:
-        if isinstance(premise, Condition):
-            return self._condition(premise, names)
-        return replace(premise, parts=tuple(self._premise(part, names) for part in premise.parts))
+        return map_conditions(lambda condition: self._condition(condition, names), premise)
 
     def _condition(self, condition: Condition, names: dict[str, str]) -> Condition:
         name, comparison, at = names[condition.name], condition.comparison, condition.threshold

@@ -85,7 +85,7 @@ def class_counts(target: Column, predicted: Column) -> ClassCounts:
 
 def confusion(target: Column, predicted: Column) -> Counter[tuple[Answer, Answer]]:
     """The cases by right class and predicted class: an option, True or False, or None for open."""
-    answers: list[Answer] = [*(target.variable.options or (False, True)), None]
+    answers: list[Answer] = [*(target.variable.values), None]
     right, said = (column.classes[target.known].tolist() for column in (target, predicted))
     return Counter((answers[a], answers[b]) for a, b in zip(right, said, strict=True))
 

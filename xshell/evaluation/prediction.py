@@ -150,7 +150,7 @@ class Predictor:
         column = verdicts.column
         if column.variable.kind is Kind.NUMBER:
             return Prediction(column.values, (), None)
-        classes = column.variable.options or (False, True)
+        classes = column.variable.values
         values = np.array([*classes, None], object)[column.classes]
         return Prediction(values, classes, self.chances(cases, verdicts))
 

@@ -203,13 +203,16 @@ class WrittenChecks:
             own = self._bounds[name] if name in self.kb.lets else None
             if own and (own.low >= variable.range[0] if side == "below" else own.high <= variable.range[1]):
                 continue
-            starts = self._suspects(self._holds(probe), in_range=True)
-            found = None if starts is None else self._witness([probe], _all_true, starts)
-            if found is not None:
-                what = "formula" if name in self.kb.lets else "score" if name in self.kb.scores else "sum"
-                span = " to ".join(map(numeral, variable.range))
-                message = f"the {what} for {name} can go {side} its range, {span}, {self._where(found)}."
+            if (starts := self._suspects(self._holds(probe), in_range=True)) is None:
+                continue
+            what = "formula" if name in self.kb.lets else "score" if name in self.kb.scores else "sum"
+            excess = f"go {side} its range, {' to '.join(map(numeral, variable.range))}"
+            if (found := self._witness([probe], _all_true, starts)) is not None:
+                message = f"the {what} for {name} can {excess}, {self._where(found)}."
                 yield Fault(variable.line, message, is_error=what != "formula")
+            elif what != "formula":
+                message = f"the {what} for {name} may {excess}, though the search found no such answers."
+                yield Fault(variable.line, message)
 
     @cached_property
     def _bounds(self) -> dict[str, Interval | None]:

@@ -32,6 +32,7 @@ from xshell.knowledge.statements import (
     Statement,
     Term,
     Variable,
+    map_conditions,
     rows_of,
     with_rows,
 )
@@ -169,9 +170,7 @@ class Resolver:
         return self._condition(condition)
 
     def _premise(self, premise: Premise) -> Premise:
-        if isinstance(premise, Condition):
-            return self._condition(premise)
-        return replace(premise, parts=tuple(map(self._premise, premise.parts)))
+        return map_conditions(self._condition, premise)
 
     def _condition(self, condition: Condition, is_weighted: bool = False) -> Condition:
         if (variable := self._variable(condition.name)) is None:

@@ -101,6 +101,12 @@ def conditions(premise: Premise | None) -> Iterator[Condition]:
             yield from conditions(part)
 
 
+def map_conditions(change: Callable[[Condition], Premise], premise: Premise) -> Premise:
+    if isinstance(premise, Condition):
+        return change(premise)
+    return replace(premise, parts=tuple(map_conditions(change, part) for part in premise.parts))
+
+
 def names_read(premise: Premise | None) -> Iterator[str]:
     return (name for condition in conditions(premise) for name in (condition.name, condition.other) if name)
 

@@ -19,16 +19,16 @@ from xshell.knowledge.base import KnowledgeBase, fresh_name
 from xshell.knowledge.spelling import fold
 from xshell.knowledge.statements import (
     Chances,
+    Condition,
     Consequent,
     FuzzySet,
-    Junction,
-    Premise,
     Rule,
     RuleChain,
     Statement,
     Variable,
     all_of,
     conditions,
+    map_conditions,
     names_read,
     premises_of,
 )
@@ -61,16 +61,14 @@ def without_locked_labels(kb: KnowledgeBase, learned: Sequence[Statement]) -> It
     clashing = (s for s in new if (fold(s.name), fold(s.label)) in taken)
     labels = {(s.name, s.label): fresh_name(s.label, (other.label for other in old + new)) for s in clashing}
 
-    def relabelled(premise: Premise) -> Premise:
-        if isinstance(premise, Junction):
-            return replace(premise, parts=tuple(map(relabelled, premise.parts)))
-        return replace(premise, values=tuple(labels.get((premise.name, v), v) for v in premise.values))
+    def relabelled(condition: Condition) -> Condition:
+        return replace(condition, values=tuple(labels.get((condition.name, v), v) for v in condition.values))
 
     for s in learned:
         if isinstance(s, FuzzySet):
             yield replace(s, label=labels.get((s.name, s.label), s.label))
         else:
-            yield replace(s, premise=relabelled(s.premise)) if isinstance(s, Rule) else s
+            yield replace(s, premise=map_conditions(relabelled, s.premise)) if isinstance(s, Rule) else s
 
 
 def check_unchanged(old: KnowledgeBase, new: KnowledgeBase) -> None:

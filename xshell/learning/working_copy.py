@@ -26,7 +26,6 @@ from xshell.knowledge.statements import (
     Consequent,
     Frequencies,
     FuzzySet,
-    Junction,
     Neuron,
     Note,
     Points,
@@ -40,6 +39,7 @@ from xshell.knowledge.statements import (
     Term,
     Variable,
     is_core,
+    map_conditions,
     names_read,
     negation,
     with_rows,
@@ -237,7 +237,7 @@ class WorkingCopy:
             case Kept(kept):
                 yield kept
             case Rule(premise):
-                yield replace(statement, premise=self._written(premise))
+                yield replace(statement, premise=map_conditions(self._written, premise))
             case Neuron(name) if name in self.scores:
                 yield self._score(statement)
             case Neuron(name, terms):
@@ -261,12 +261,10 @@ class WorkingCopy:
             isinstance(premise, Condition) and name in self.written.neurons
         )
 
-    def _written(self, premise: Premise) -> Premise:
-        if isinstance(premise, Junction):
-            return replace(premise, parts=tuple(map(self._written, premise.parts)))
-        if premise.name not in self.premises:
-            return premise
-        return negation(self.premises[premise.name]) if premise.negated else self.premises[premise.name]
+    def _written(self, condition: Condition) -> Premise:
+        if (premise := self.premises.get(condition.name)) is None:
+            return condition
+        return negation(premise) if condition.negated else premise
 
     def _score(self, neuron: Neuron) -> Score:
         """The score that a neuron was made from, with that neuron's points."""

@@ -34,13 +34,18 @@ def enforced(
         if states[flag] is None and given in (option, None):
             overturning[flag] = [other for other in left if other != option]
     exact, is_partial = findings[name], isinstance(own.value, float) and 0 < own.value < 1
-    if name != base and is_certain(exact) and not (overturning and verdict(exact.value) is False):
+    may_rise = None in states.values() and 0 < own.degrees.get(str(given), 0) < 1
+    is_final = is_certain(exact) and not may_rise and not (overturning and verdict(exact.value) is False)
+    if name != base and is_final:
         is_overruled = not is_certain(own) or (is_partial and exact.value == given)
         return (replace(exact, balances=()) if is_overruled else own), []
     undecided = [flag for flag in policy.required.values() if states[flag] is None]
     if undecided and is_partial:  # a required rule would make the degree 0 or 1
         ends = [*(own.range or [float(own.value or 0)]), float(given is True)]
         own = replace(own, range=(min(ends), max(ends)))
+    elif may_rise:  # to 1, if the option is required or its rivals are excluded
+        undecided = [flag for flag in flags if states[flag] is None]
+        own = replace(own, range=(min(own.range or [own.degrees[str(given)]]), 1.0))
     elif is_certain(own):
         undecided = []
     open_flags = [findings[flag] for flag in dict.fromkeys([*overturning, *undecided])]

@@ -1,7 +1,5 @@
 """The rule viewer: each rule's memberships, strength and output, then the aggregate and its value."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from xshell.arrays import Floats
@@ -17,7 +15,7 @@ from xshell.fuzzy.membership import membership
 from xshell.fuzzy.questions import needs, survey_of
 from xshell.fuzzy.system import as_case
 from xshell.i18n import N_, _
-from xshell.knowledge.statements import Condition, Premise, Rule, conditions
+from xshell.knowledge.statements import Condition, Premise, Rule, conditions, unnegated
 from xshell.knowledge.writing import write_consequent
 from xshell.text import figure, listed
 
@@ -131,7 +129,7 @@ class RuleViewer:
     def _curve(self, condition: Condition, x: Floats) -> Floats:
         fuzzifier = self.system.stages[condition.name].fuzzifier
         rows = dict(zip(fuzzifier.sets, fuzzifier.memberships(x[None]), strict=True))
-        plain = [rows[part] for part in plain_conditions(self.kb, replace(condition, negated=False))]
+        plain = [rows[part] for part in plain_conditions(self.kb, unnegated(condition))]
         curve: Floats = JOINS[self.system.circuit.operators["or"]](np.array(plain))
         return 1 - curve if condition.negated else curve
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from decimal import Decimal
 from typing import Literal
 
@@ -34,6 +33,7 @@ from xshell.knowledge.statements import (
     conditions,
     names_read,
     negation,
+    unnegated,
     without_outer_not,
 )
 from xshell.knowledge.writing import write_consequent
@@ -95,7 +95,7 @@ class View:
     def panel(self) -> Graph:
         findings = self.scene.findings(self.assessed()) if self.answers else {}
         for name in self.concluded:
-            options: tuple[str | None, ...] = self.kb.variables[name].options or (None,)
+            options: tuple[str | None, ...] = self.kb.variables[name].options_or_none
             units = {option: self._unit(name, option, findings.get(name)) for option in options}
             self.connect(name, units)
             self.nodes |= {(name, option): unit for option, unit in units.items()}
@@ -195,7 +195,7 @@ class NeuralView(View):
         weighted = {c for own in self.weights.values() for n in own if n in kb.inputs for c in own[n]}
         self.is_merged = len(weighted) > max(MAX_CONDITIONS, len({condition.name for condition in weighted}))
         rules = [rule for name in self.concluded for rule in kb.rules.get(name, [])]
-        tests = {replace(c, negated=False) for rule in rules for c in conditions(rule.premise)}
+        tests = {unnegated(c) for rule in rules for c in conditions(rule.premise)}
         self.is_crowded = sum(test.name in kb.inputs for test in tests) > MAX_TESTS
 
     def level(self, premise: Premise) -> Level:
@@ -233,7 +233,7 @@ class NeuralView(View):
         if isinstance(premise, Condition):
             name, values, is_input = premise.name, premise.values, premise.name in self.kb.inputs
             if premise.comparison or values[0 if is_input else 1 :]:
-                return self.box(replace(premise, negated=False))
+                return self.box(unnegated(premise))
             return self.input(name) if is_input else self.units(name, values)[0]
         if self.is_crowded and all(c.name in self.kb.inputs for c in conditions(premise)):
             return self.box(premise)
@@ -435,7 +435,7 @@ class FuzzyView(View):
             premise = self.graph.rules[number].premise
             gate = Node(f"R{number}", "gate", level := self.level(premise), _nonzero(level))
             for condition in _literals(premise):
-                for source in map(self._set, plain_conditions(self.kb, replace(condition, negated=False))):
+                for source in map(self._set, plain_conditions(self.kb, unnegated(condition))):
                     level = complement(source.level) if condition.negated else source.level
                     self.links.append(Link(source, gate, level=level, negated=condition.negated))
             self.nodes[number] = gate

@@ -148,7 +148,7 @@ class _Writer:
 
     def _sum(self, variable: Variable, slot: str, function: str) -> str:
         name, defrule = variable.name, Defrule(self.slots, slot)
-        sums: Sums = {option: [] for option in variable.options or [None]}
+        sums: Sums = {option: [] for option in variable.options_or_none}
         for neuron in self.kb.neurons.get(name, []):
             sums[neuron.option] += [self._term(defrule, term) for term in neuron.terms]
         self._add_votes(defrule, name, sums)

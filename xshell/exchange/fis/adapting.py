@@ -38,7 +38,7 @@ class FisSystem:
             if kb.model == "mamdani" or variable.range or kb.default(name):
                 self.outputs[name] = variable
                 continue
-            own = {o: unique_name(f"{name}-{o}", taken) if o else name for o in variable.options or [None]}
+            own = {o: unique_name(f"{name}-{o}", taken) if o else name for o in variable.options_or_none}
             self._degrees[name] = own
             self.outputs |= {new: Variable(new, range=(Decimal(0), Decimal(1))) for new in own.values()}
             self.notes.append(f"{name} is written as a degree from 0 to 1, in {listed(own.values())}.")

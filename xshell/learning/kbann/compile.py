@@ -20,6 +20,7 @@ from xshell.knowledge.statements import (
     Rule,
     Variable,
     all_of,
+    unnegated,
     without_outer_not,
 )
 from xshell.learning.kbann.trainable import Affine, Link, TrainableNetwork, Unit
@@ -61,7 +62,7 @@ class Compiler:
         return unit
 
     def _define(self, variable: Variable) -> None:
-        options: tuple[str | None, ...] = variable.options or (None,)
+        options: tuple[str | None, ...] = variable.options_or_none
         has_rules = variable.name in self.kb.rules or self.kb.default(variable.name)
         units = self._from_rules(variable, options) if has_rules else self._from_neurons(variable, options)
         self.heads |= {(unit.name, unit.option): self._add(unit) for unit in units}
@@ -141,7 +142,7 @@ class Compiler:
 
     def value(self, condition: Condition) -> Affine:
         """A condition's value, as a neuron reads it."""
-        positive = replace(condition, negated=False)
+        positive = unnegated(condition)
         if positive not in self.affines:
             make = self._feature if condition.name in self.kb.inputs else self._derived
             self.affines[positive] = make(positive)

@@ -47,7 +47,7 @@ def new_network(
     conclusions = [_widened(target.variable) for target in cases.targets]
     for conclusion in conclusions:
         squash = "step" if activation == "step" and conclusion.kind is not Kind.NUMBER else "sigmoid"
-        for option in conclusion.options or (None,):
+        for option in conclusion.options_or_none:
             neurons.append(Neuron(conclusion.name, _terms(sources, spread, generator), option, squash))
     title = f"A network for {printable(PurePath(cases.source).stem) or 'a table'}"
     heading = Setting("format", str(FORMAT)), Setting("title", title)

@@ -6,7 +6,7 @@ import numpy as np
 
 from xshell.arrays import Flags
 from xshell.cases.columns import Cases
-from xshell.evaluation.checks import mattering_inputs
+from xshell.evaluation.checks import relevant_inputs
 from xshell.findings import Section
 from xshell.i18n import _
 from xshell.knowledge.reading import assemble
@@ -78,7 +78,7 @@ def _irrelevant_inputs(fit: Fit, neurons: list[Statement], cases: Cases) -> list
     if target.variable.range or layers[1:] or any(isinstance(f.premise, Junction) for f in features):
         return []
     kb = assemble([*(column.variable for column in cases.inputs), target.variable, *neurons]).core
-    unused = kb.upstream([target.name]) - mattering_inputs(Network(kb, [target.name]), target.name)
+    unused = kb.upstream([target.name]) - relevant_inputs(Network(kb, [target.name]), target.name)
     return [name for name in fit.inputs if name in unused]
 
 
