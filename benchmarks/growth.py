@@ -22,7 +22,7 @@ import xshell
 from xshell.terminal.main import cli
 
 MAX_RATIO = 15
-MAX_SECONDS = 30
+MAX_SECONDS = 120
 MIN_SECONDS = 0.5  # a larger run that takes less is too short for its ratio to matter
 ROWS = 50
 

@@ -1,6 +1,7 @@
 """Which rules, branches and lines of scores a table of cases exercises."""
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
 from xshell.cases.columns import Cases
@@ -9,10 +10,22 @@ from xshell.evaluation.probes import Probes
 from xshell.findings import Value
 from xshell.knowledge.answers import Answers
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.statements import Ask, Condition, Points, Rule, RuleChain, Score, Statement, all_of
+from xshell.knowledge.statements import (
+    Ask,
+    Condition,
+    Points,
+    Premise,
+    Rule,
+    RuleChain,
+    Score,
+    Statement,
+    all_of,
+    negation,
+)
 from xshell.knowledge.writing import write_statement
 from xshell.readable import readable
 
+SWITCH = "\0switch"  # a name that no file can hold
 S = TypeVar("S", bound=Statement)
 
 
@@ -44,15 +57,12 @@ def coverage(kb: KnowledgeBase, cases: Cases, backend: str | None = None) -> Cov
     lines = {name: (block, own) for block in kb.statements for name, own in probes.of_lines(block).items()}
     if not lines:
         return Coverage(0, [], [])
-    switches = {id(own): f"{name} off" for name, (_, own) in lines.items()}
-    engine, switched = (
-        verdict_engine(probes.kb, backend),
-        verdict_engine(_with_switches(kb, switches), backend),
-    )
-    all_on, goals = dict.fromkeys(switches.values(), False), list(kb.conclusions)
+    numbers = {id(own): Decimal(number) for number, (_, own) in enumerate(lines.values(), 1)}
+    engine, switched = verdict_engine(probes.kb, backend), verdict_engine(_with_switch(kb, numbers), backend)
 
-    def verdicts(answers: Answers) -> list[Value]:
-        return [finding.value for finding in switched.assess({**all_on, **answers}, goals).findings.values()]
+    def verdicts(answers: Answers, without: str = "") -> list[Value]:
+        switch = {SWITCH: float(numbers[id(lines[without][1])]) if without else 0.0}
+        return [f.value for f in switched.assess({**answers, **switch}, [*kb.conclusions]).findings.values()]
 
     fired, decisive = set[str](), set[str]()
     rows = (dict.fromkeys(kb.inputs) | cases.answers(case) for case in range(len(cases)))
@@ -60,38 +70,37 @@ def coverage(kb: KnowledgeBase, cases: Cases, backend: str | None = None) -> Cov
         findings, with_all = engine.assess(answers, list(lines)).findings, verdicts(answers)
         firing = {name for name, finding in findings.items() if (finding.range or [finding.value])[0]}
         fired |= firing
-        decisive |= {
-            name for name in firing - decisive if verdicts(answers | {f"{name} off": True}) != with_all
-        }
+        decisive |= {name for name in firing - decisive if verdicts(answers, without=name) != with_all}
     idle = fired - decisive
     unfired = [_line(*lines[name]) for name in lines if name not in fired]
     return Coverage(len(lines), unfired, [_line(*lines[name]) for name in lines if name in idle])
 
 
-def _with_switches(kb: KnowledgeBase, switches: dict[int, str]) -> KnowledgeBase:
-    """The knowledge base with an input for each line, by its `id`, that switches the line off.
+def _with_switch(kb: KnowledgeBase, numbers: dict[int, Decimal]) -> KnowledgeBase:
+    """The knowledge base with an input that switches one line off. `numbers` has each line's, by its `id`.
 
     One engine then serves for the removal of any line, where compiling one for each would take far longer.
     """
 
+    def is_off(line: Statement) -> Premise:
+        return all_of(*(Condition(SWITCH, (), comparison, numbers[id(line)]) for comparison in (">=", "<=")))
+
     def switched(statement: S) -> S:
         match statement:
             case Rule(premise):
-                return replace(
-                    statement, premise=all_of(premise, Condition(switches[id(statement)], negated=True))
-                )
+                return replace(statement, premise=all_of(premise, negation(is_off(statement))))
             case RuleChain(branches):
                 return replace(statement, branches=tuple(map(switched, branches)))
             case Score(lines=lines):  # cancelled, so that an unknown input still counts by its average
                 cancelling = (
-                    Points(-line.points, all_of(line.premise, Condition(switches[id(line)])))
-                    for line in lines
-                    if line.premise
+                    Points(-line.points, all_of(line.premise, is_off(line))) for line in lines if line.premise
                 )
                 return replace(statement, lines=(*lines, *cancelling))
         return statement
 
-    return KnowledgeBase((*map(switched, kb.statements), *map(Ask, switches.values())))
+    return KnowledgeBase(
+        (*map(switched, kb.statements), Ask(SWITCH, range=(Decimal(0), Decimal(len(numbers)))))
+    )
 
 
 def _line(block: Statement, own: Rule | Points) -> Line:

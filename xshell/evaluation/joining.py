@@ -47,6 +47,7 @@ from xshell.neural.proof import THOROUGH, Budget, Claim, find
 
 MAX_MONOMIALS = 400  # past which a product is not multiplied out
 MAX_POWER = 8  # likewise
+MAX_SAMPLED = 2**22  # answers, in all the random cases together
 MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
 NO_OPTION = "TIE"  # every real option is folded to lower case
 
@@ -255,6 +256,14 @@ def satisfying(
     """Picks under which a goal has a value; None if there are none. Raises Undecided past the budget."""
     box = box or Box(network.space, {})
     return find(Claim(network, goal, value).within(box), box, True, Budget(work))
+
+
+def true_in_samples(network: Network, count: int) -> set[str]:
+    """The yes/no goals that hold in any of up to `count` random cases."""
+    box, open_claims = Box(network.space, {}), [Claim(network, goal, True) for goal in network.goals]
+    for bounds in network.batches(box, box.samples(min(count, MAX_SAMPLED // (len(box.counts) or 1)))):
+        open_claims = [claim for claim in open_claims if not claim.margins(bounds).holds.any()]
+    return set(network.goals) - {claim.goal for claim in open_claims}
 
 
 def within_ranges(space: Space) -> Box:

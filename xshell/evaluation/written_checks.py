@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from xshell.engines import engine_for, verdict_engine
-from xshell.evaluation.joining import Joined, satisfying, within_ranges
+from xshell.evaluation.joining import Joined, satisfying, true_in_samples, within_ranges
 from xshell.evaluation.probes import Probes
 from xshell.evaluation.witnesses import Search, fewest, respelled
 from xshell.findings import Fault, Finding, Reason, verdict, write_value
@@ -32,6 +32,8 @@ from xshell.knowledge.statements import (
 from xshell.knowledge.writing import write_premise
 from xshell.neural.proof import Undecided
 from xshell.text import decimal, listed, numeral
+
+SAMPLES_PER_LINE = 8
 
 
 def failed_examples(kb: KnowledgeBase) -> Iterator[Fault]:
@@ -143,8 +145,15 @@ class WrittenChecks:
         return f"as where {text}" if text else "whatever the answers"
 
     def _unreachable(self) -> Iterator[Fault]:
+        goals = {name: self._holds(name).name for name in self.lines}
+        if not goals:
+            return
+        # Sampling clears most lines at once, where a search compiles a network for each.
+        reached = true_in_samples(
+            self.joined.network(sorted({*goals.values()})), SAMPLES_PER_LINE * len(goals)
+        )
         for name, (block, own) in self.lines.items():
-            if self._suspects(self._holds(name)) is not None:
+            if goals[name] in reached or self._suspects(self._holds(name)) is not None:
                 continue
             if isinstance(own, Points):
                 yield Fault(own.line, "this line never adds its points: its condition cannot hold.")
