@@ -13,7 +13,7 @@ from xshell.cases.matching import read_cases
 from xshell.evaluation.rule_extraction import agreement, extract, extract_rules, rule_base
 from xshell.knowledge.answers import Bound
 from xshell.knowledge.statements import conditions
-from xshell.knowledge.writing import write_statement
+from xshell.knowledge.writing import write_premise, write_statement
 from xshell.neural.explanation import Explainer
 
 
@@ -147,6 +147,43 @@ def test_a_reason_spans_all_the_neighbouring_bands_that_prove_it():
     bands = "".join(f"IF x >= {n} AND x < {n + 1} THEN y\n" for n in range(300) if n not in (20, 250))
     kb = xshell.read(f"ask x from 0 to 300\nconclude y\n{bands}")
     assert Consultation(kb).supposing({"x": 100.5}).because("y") == "IF x >= 21 AND x < 250 THEN y"
+
+
+@seeds(4)
+def test_the_rules_of_many_bands_are_the_widest_intervals(seed):
+    rng = random.Random(seed)
+    always, with_a = (set(rng.sample(range(100), 40)) for _ in range(2))
+    lines = [f"IF x >= {n} AND x < {n + 1} THEN y" for n in always]
+    lines += [f"IF a AND x >= {n} AND x < {n + 1} THEN y" for n in with_a]
+    kb = xshell.read("\n".join(["ask a", "ask x from -1 to 101", "conclude y", *lines]))
+
+    def runs(bands):
+        starts, stops = (sorted(n for n in bands if n + step not in bands) for step in (-1, 1))
+        return {(start, last + 1) for start, last in zip(starts, stops, strict=True)}
+
+    expected = {frozenset([f"x >= {low}", f"x < {high}"]) for low, high in runs(always)}
+    expected |= {
+        frozenset(["a", f"x >= {low}", f"x < {high}"]) for low, high in runs(always | with_a) - runs(always)
+    }
+    extraction = extract(kb, "y")
+    found = {frozenset(map(write_premise, conditions(rule.premise))) for rule in extraction.rules}
+    assert (found, extraction.is_cut) == (expected, False)
+
+
+def test_a_list_whose_searches_run_out_of_work_is_cut_sooner_and_stays_minimal(monkeypatch):
+    rng, names = random.Random(0), "abcdefgh"
+    lines = [*(f"ask {name}" for name in names), "conclude y", "neuron y", "1 u", "1 v"]
+    for unit in "uv":
+        lines += [f"neuron {unit} tanh", *(f"{rng.uniform(-1, 1):.2f} {name}" for name in names)]
+    kb = xshell.read("\n".join(lines))
+    monkeypatch.setattr("xshell.neural.minimal_rules.MAX_COMPLETIONS", 1)
+    more = extract(kb, "y")
+    monkeypatch.setattr("xshell.neural.minimal_rules.MAX_WORK_PER_RULE", 10)
+    fewer, cases = extract(kb, "y"), worlds(kb)
+    assert fewer.is_cut
+    assert 0 < len(fewer.rules) < len(more.rules)
+    for rule in fewer.rules:
+        assert_sound_and_minimal(kb, cases, rule)
 
 
 def test_the_rules_of_a_long_lookup_are_all_found():

@@ -1,16 +1,15 @@
 """Sets of minimal rules: all of a claim's (the shortest, if they are too many), or a cover of cases."""
 
 import math
-from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from xshell.arrays import Flags, Floats, Indices
+from xshell.arrays import Flags, Indices
 from xshell.neural.input_space import Box, Conjunction, Space
 from xshell.neural.prime_implicants import Cube, Cubes, Expansion
-from xshell.neural.proof import proves
+from xshell.neural.proof import Claim, proves
 from xshell.neural.reasons import Generaliser
 
 MAX_COMPLETIONS = 2**16  # up to which every case is tried
@@ -18,8 +17,6 @@ SAMPLED_CASES = 2048
 MAX_CASE_WORK = 2_000_000  # for trying those cases
 MAX_CONDITIONS = 200_000  # in all the rules made from them
 MAX_WORK_PER_RULE = 50_000  # of searches, on average over the rules that are asked for
-SEEDS = 3  # uncovered cases that are generalised in each round of a cover
-ORDERS = 4  # in which each of them gives up its conditions
 MAX_FAILURES = 12  # of cases that a growing rule cannot take in, before it stops
 MAX_LONE_RULES = 5  # on bare numbers, that add a single case each
 
@@ -91,62 +88,39 @@ def covered(space: Space, conjunction: Conjunction, picks: Indices) -> Flags:
 
 
 def covering_rules(generaliser: Generaliser, picks: Indices, limit: int) -> list[Conjunction]:
-    """Few minimal rules that cover the cases [inputs, n] which prove the claim: a greedy set cover."""
+    """Few minimal rules that cover the cases [inputs, n] which prove the claim, by sequential covering."""
     claim, space = generaliser.claim, generaliser.space
     picks, weights = np.unique(picks, axis=1, return_counts=True)
     is_proved = [proves(claim, Box(space, space.cells(case))) for case in picks.T]
     picks, weights = picks[:, is_proved], weights[is_proved]
-    random = np.random.default_rng(0)
     rules: list[Conjunction] = []
-    coverage = np.zeros((0, len(weights)), dtype=bool)
-    uncovered, lone = weights.copy(), 0
-    for _ in range(limit):
-        if not uncovered.any() or (space.bare and lone == MAX_LONE_RULES):
-            break
-        new = list((_grown if space.bare else _candidates)(generaliser, picks, uncovered, random))
-        rules, coverage = rules + new, np.vstack([coverage, [covered(space, rule, picks) for rule in new]])
-        gains = coverage @ uncovered
-        uncovered, lone = uncovered * ~coverage[gains.argmax()], lone + (gains.max() == 1)
-    values = weights / 1, 1 / coverage.sum(axis=0).clip(1) ** 2  # of a case: its count, or its rarity
-    chosen = min((_greedy_cover(coverage, value) for value in values), key=len)
-    return [rules[rule] for rule in sorted(chosen, key=lambda rule: -(coverage[rule] @ weights))[:limit]]
+    is_uncovered, lone = np.ones(len(weights), bool), 0
+    while is_uncovered.any() and len(rules) < limit and not (space.bare and lone == MAX_LONE_RULES):
+        rules.append(generaliser.generalised(_grown(claim, picks[:, is_uncovered])))
+        is_new = is_uncovered & covered(space, rules[-1], picks)
+        is_uncovered, lone = is_uncovered & ~is_new, lone + (weights @ is_new == 1)
+    coverage = np.array([covered(space, rule, picks) for rule in rules])
+    return [rules[r] for r in sorted(_irredundant(coverage), key=lambda r: -(coverage[r] @ weights))]
 
 
-def _candidates(
-    generaliser: Generaliser, picks: Indices, uncovered: Indices, random: "np.random.Generator"
-) -> Iterator[Conjunction]:
-    """Several rules for each of a few cases, giving up first the conditions that fewest cases share."""
-    count = min(SEEDS, int(np.count_nonzero(uncovered)))
-    for seed in random.choice(len(uncovered), count, replace=False, p=uncovered / uncovered.sum()):
-        conjunction = generaliser.space.cells(picks[:, seed])
-        shared = (picks == picks[:, [seed]]) @ uncovered / uncovered.sum()
-        yield generaliser.generalised(conjunction)
-        for noise in np.linspace(0, 1, ORDERS - 1):
-            rarity = shared + noise * random.random(len(shared))
-            yield generaliser.generalised(conjunction, sorted(conjunction, key=rarity.__getitem__))
-
-
-def _grown(
-    generaliser: Generaliser, picks: Indices, uncovered: Indices, random: "np.random.Generator"
-) -> Iterator[Conjunction]:
-    """A rule for each of a few cases, grown to cover the nearest cases before it is generalised.
+def _grown(claim: Claim, cases: Indices) -> Conjunction:
+    """The case with the widest margin, grown to take in the nearest others while it proves the claim.
 
     Widened one at a time, the first number would use up the whole margin and leave the others no room.
     """
-    claim, space, others = generaliser.claim, generaliser.space, picks[:, uncovered > 0]
-    is_number = np.array([[input.ask.range is not None] for input in space.inputs])
-    margins = claim.at(Box(space, {}), others).bounds[0].min(axis=0)
-    for seed in {int(margins.argmax()), int(random.integers(len(margins)))}:
-        steps = np.abs(others - others[:, [seed]])
-        distances = np.where(is_number, np.square(steps / space.sizes[:, None]), (steps > 0) / 4).sum(axis=0)
-        waiting = others[:, np.argsort(distances - 0.2 * margins / (margins.max() or 1), kind="stable")]
-        rule = space.cells(others[:, seed])
-        failures = 0
-        while failures < MAX_FAILURES and (waiting := waiting[:, ~covered(space, rule, waiting)]).size:
-            wider = _joined(space, rule, space.cells(waiting[:, 0]))
-            is_proved = proves(claim, Box(space, wider))
-            rule, failures, waiting = wider if is_proved else rule, failures + (not is_proved), waiting[:, 1:]
-        yield generaliser.generalised(rule)
+    space = claim.network.space
+    is_number = np.array([input.ask.range is not None for input in space.inputs])[:, None]
+    margins = claim.at(Box(space, {}), cases).bounds[0].min(axis=0)
+    seed = cases[:, margins.argmax()]
+    steps = np.abs(cases - seed[:, None])
+    distances = np.where(is_number, np.square(steps / space.sizes[:, None]), (steps > 0) / 4).sum(axis=0)
+    waiting = cases[:, np.argsort(distances - 0.2 * margins / (np.abs(margins).max() or 1), kind="stable")]
+    rule, failures = space.cells(seed), 0
+    while failures < MAX_FAILURES and (waiting := waiting[:, ~covered(space, rule, waiting)]).size:
+        wider = _joined(space, rule, space.cells(waiting[:, 0]))
+        is_proved = proves(claim, Box(space, wider))
+        rule, failures, waiting = wider if is_proved else rule, failures + (not is_proved), waiting[:, 1:]
+    return rule
 
 
 def _joined(space: Space, one: Conjunction, other: Conjunction) -> Conjunction:
@@ -158,13 +132,11 @@ def _joined(space: Space, one: Conjunction, other: Conjunction) -> Conjunction:
     }
 
 
-def _greedy_cover(coverage: Flags, value: Floats) -> list[int]:
-    """A greedy set cover from `coverage` [rules, cases], less each rule that the others make redundant."""
-    chosen: list[int] = []
-    while len(coverage) and (gains := coverage @ (value * ~coverage[chosen].any(axis=0))).any():
-        chosen.append(int(gains.argmax()))
-    for rule in chosen[::-1]:
-        others = [other for other in chosen if other != rule]
-        if not (coverage[rule] & ~coverage[others].any(axis=0)).any():
-            chosen = others
-    return chosen
+def _irredundant(coverage: Flags) -> list[int]:
+    """The rules of `coverage` [rules, cases], less each whose cases the others cover, from the last."""
+    kept, counts = [*range(len(coverage))], coverage.sum(axis=0)
+    for rule in kept[::-1]:
+        if (counts[coverage[rule]] > 1).all():
+            kept.remove(rule)
+            counts -= coverage[rule]
+    return kept

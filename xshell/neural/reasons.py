@@ -54,9 +54,9 @@ class Generaliser(ABC):
             given = {place: answer for place, answer in given.items() if may_apply[place]}
         return {place: self.inputs[place].mask(answer) for place, answer in given.items()}
 
-    def generalised(self, conjunction: Conjunction, order: list[int] | None = None) -> Conjunction:
-        """A minimal rule's conditions. They are dropped in `order`, by default the least useful first."""
-        order = self.ranked(conjunction)[::-1] if order is None else order
+    def generalised(self, conjunction: Conjunction) -> Conjunction:
+        """A minimal rule's conditions. The least useful are dropped first."""
+        order = self.ranked(conjunction)[::-1]
         short = self.shortened(conjunction, order)
         wide = self._widened(short, [p for p in order if p in short and self.inputs[p].size > 2])
         return {place: mask for place, mask in wide.items() if mask != self.inputs[place].every_cell}
