@@ -54,7 +54,7 @@ def _primes(generaliser: Generaliser, limit: int) -> MinimalRules:
         if not is_whole and len(rules) < limit:
             rules, is_whole = _cover_by_cases(generaliser, cubes, rules, limit)
             primes = cubes.primes(rules, 2 * keep) if is_whole else None
-    found = [*map(cubes.conjunction, islice(primes or cubes.absorbed(rules), limit + 1))]
+    found = [*map(cubes.conjunction, islice(cubes.absorbed(rules) if primes is None else primes, limit + 1))]
     return MinimalRules(found[:limit], primes is not None and len(found) <= limit)
 
 
@@ -74,7 +74,7 @@ def _cover_by_cases(
     picks = picks[:, by_margin[margins.holds[by_margin]]]
     for cube in cover:
         picks = picks[:, ~covered(space, cubes.conjunction(cube), picks)]
-    room = MAX_CONDITIONS
+    room = MAX_CONDITIONS  # a cover that can be whole is not cut for the work of its searches
     while picks.shape[1] and len(cover) < 2 * limit and room > 0 and (is_whole or claim.total.work > 0):
         rule = generaliser.generalised(space.cells(picks[:, 0]))
         cover, picks = [*cover, cubes.of(rule)], picks[:, ~covered(space, rule, picks)]

@@ -19,9 +19,9 @@ from numpy.typing import NDArray
 from xshell.arrays import Flags, Floats, Indices
 from xshell.knowledge.answers import Answers, Bound
 from xshell.knowledge.frequencies import interval
-from xshell.knowledge.statements import Condition, Consequent, Rule, all_of
+from xshell.knowledge.statements import Condition, Consequent, Cut, Rule, all_of
 from xshell.neural.compile import cell_weights, exactly
-from xshell.neural.input_space import MAX_SHORT, ONE, UNBOUNDED, Box, Conjunction, Cut, Input, Interval
+from xshell.neural.input_space import MAX_SHORT, ONE, UNBOUNDED, Box, Conjunction, Input, Interval
 from xshell.neural.proof import BATCH, SAMPLES, Claim, Margins, Undecided, find
 from xshell.text import decimal
 
