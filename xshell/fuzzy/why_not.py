@@ -17,7 +17,6 @@ from xshell.i18n import _
 from xshell.knowledge.answers import Answers
 from xshell.knowledge.frequencies import interval, is_unknown
 from xshell.knowledge.statements import Condition, conditions, unnegated
-from xshell.text import listed
 
 DRAWS = 2000
 STEPS = (11, 101, 1001)  # numbers tried along an input's range; more only if fewer find no single change
@@ -31,16 +30,6 @@ def route(system: System, answers: Answers, name: str, value: bool | str) -> Rou
     """
     kb, upstream = system.kb, system.kb.upstream([name])
     names, verdicts = [other for other in kb.inputs if other in upstream], Verdicts(system, name)
-    if value not in verdicts.labels:
-        sets = [fuzzy_set.label for fuzzy_set in kb.sets.get(name, [])]
-        hint = (
-            _("Its sets are {heights}.", heights=listed(sets))
-            if sets
-            else _("`what-if` shows what an answer does to it.")
-        )
-        raise XshellError(
-            _("{name} is a number, and has no set {value}. {sets}", name=name, value=value, sets=hint)
-        )
     if not names:
         return Route({}, {}) if verdicts.of(system.run({}).values[name]) == value else None
 
