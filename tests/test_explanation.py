@@ -69,3 +69,10 @@ def test_a_fuzzy_search_that_fails_says_so_in_french():
     consultation = answered("model mamdani\nask a\nconclude y one of p, q\nIF a THEN y is p", a=True)
     with speaking("fr"), pytest.raises(XshellError, match="recherche"):
         consultation.why_not("y", "q")
+
+
+@pytest.mark.parametrize("model", ["", "model sugeno"])
+def test_a_long_explanation_says_where_it_stops(model):
+    links = "".join(f"IF h{link} THEN h{link + 1}\n" for link in range(30))
+    sections = answered(f"{model}\nask h0\nconclude h30\n{links}", h0=True).how("h30")
+    assert sections[-1].heading.startswith("The explanation stops here. Ask `how` about h")

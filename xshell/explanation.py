@@ -52,9 +52,13 @@ def explained(kb: KnowledgeBase, goal: str, account_for: Callable[[str], Account
         sections += own
         new = (n for n in dict.fromkeys(mentioned) if n not in kb.inputs and n not in names)
         names += [n for n in new if n in kb.conclusions or kb.activation(n) == "step"]
-    if rest := listed(names[MAX_EXPLAINED:], "or", most=4):
-        sections.append(Section(_("The explanation stops here. Ask `how` about {rest} for more.", rest=rest)))
-    return sections
+    return sections + left_unexplained(names[MAX_EXPLAINED:])
+
+
+def left_unexplained(names: Sequence[str]) -> list[Section]:
+    """The note that ends an explanation which leaves these conclusions out, if there are any."""
+    message = _("The explanation stops here. Ask `how` about {rest} for more.", rest=listed(names, "or", 4))
+    return [Section(message)] if names else []
 
 
 def heading(finding: Finding) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from xshell.arrays import Flags, Floats
 from xshell.cases.columns import Cases, encode
-from xshell.explanation import MAX_EXPLAINED
+from xshell.explanation import MAX_EXPLAINED, left_unexplained
 from xshell.findings import Assessment, Finding, Outcome, Reason, Route, Section, Status
 from xshell.fuzzy import explanation, ranges, why_not
 from xshell.fuzzy.findings import finding, significant, verdicts, withheld
@@ -18,6 +18,7 @@ from xshell.i18n import _, speaking
 from xshell.knowledge.answers import Answer, Answers, write_answer
 from xshell.knowledge.base import KnowledgeBase
 from xshell.knowledge.french import localised
+from xshell.knowledge.spelling import Phrase
 from xshell.knowledge.writing import write_statement
 from xshell.text import figure, listed, numeral
 
@@ -104,7 +105,10 @@ class FuzzyEngine:
     def explain(self, answers: Answers, finding: Finding) -> list[Section]:
         *earlier, _ = (name for name in self.system.inferences if name in self.upstream(finding.name))
         findings = self.assess(answers, earlier[-MAX_EXPLAINED:]).findings
-        return explanation.sections(self.system, answers, [*findings.values(), finding])
+        rest = [name for name in reversed(earlier[:-MAX_EXPLAINED]) if not isinstance(name, Phrase)]
+        return explanation.sections(self.system, answers, [*findings.values(), finding]) + left_unexplained(
+            rest
+        )
 
     def route(self, answers: Answers, name: str, value: bool | str) -> Route | None:
         return why_not.route(self.system, answers, name, value)

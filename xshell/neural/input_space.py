@@ -115,10 +115,10 @@ class Input:
 
     def conditions(self, mask: int) -> list[Condition]:
         """The conditions that allow just these cells. A number's cells must be neighbours."""
+        if self.ask.kind is Kind.YESNO:
+            return [Condition(self.ask.name, negated=mask == 1)]
         name, flags = self.ask.name, self.flags(mask)
         cells = np.flatnonzero(flags).tolist()
-        if self.ask.kind is Kind.YESNO:
-            return [Condition(name, negated=cells == [0])]
         if self.ask.kind is Kind.CHOICE:
             negated = 2 * len(cells) > self.size
             named = np.flatnonzero(flags != negated).tolist()

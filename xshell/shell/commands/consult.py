@@ -19,6 +19,7 @@ from xshell.shell.command import command
 from xshell.shell.dialogue import answer_by_name, converse, outcome, range_warning
 from xshell.shell.results import BLANK, Notice, Results, Text, json_line
 from xshell.shell.session import Session
+from xshell.text import listed
 
 
 @command(
@@ -113,10 +114,12 @@ def go_on(session: Session) -> Results:
     """Go on after a conclusion, to settle the others."""
     goals = session.consultation.goals
     session.consultation.go_on()
-    if session.consultation.question is None and session.consultation.goals == goals:
-        yield Text(_("No question is left that could change a conclusion."))
-    else:
+    if session.consultation.question or session.consultation.goals != goals:
         session.consult()
+    elif chosen := listed(session.consultation.chosen_goals, "or", 5):
+        yield Text(_("No question is left that could change {goals}.", goals=chosen))
+    else:
+        yield Text(_("No question is left that could change a conclusion."))
 
 
 @command("Consulting", prompt_only=True)
