@@ -117,7 +117,8 @@ def command(line: str, *typed: str) -> None:
     Path("typed").write_text("\n".join([*typed, ""]))
     os.dup2(os.open("typed", os.O_RDONLY), 0)
     answers = [f"--answer={name}={answer}" for name, answer in first_row().items() if typed]
-    cli([*line.split(), *answers], standalone_mode=False)
+    status = cli([*line.split(), *answers], standalone_mode=False)
+    assert not status or line.startswith(("check", "diff"))  # which fail on what they find
 
 
 def base() -> xshell.KnowledgeBase:
@@ -168,7 +169,7 @@ BASE_JOBS = {
 TABLE_JOBS = {
     "learn": job("learn cases.csv -o out.kb --force", lambda: xshell.learn("cases.csv")),
     "compare": job("compare cases.csv", lambda: xshell.compare("cases.csv")),
-    "network": job("network cases.csv", lambda: xshell.network("cases.csv")),
+    "network": job("network cases.csv -o out.kb --force", lambda: xshell.network("cases.csv")),
 }
 BASES = {
     wide: 200,
