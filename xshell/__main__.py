@@ -18,6 +18,7 @@ def main() -> None:
         signal.signal(signal.SIGINT, _quit)
     from xshell.terminal import main as shell
 
+    gc.freeze()  # the modules last as long as the program, so no collection need scan them
     signal.signal(signal.SIGINT, usual)
     shell.main()
 
