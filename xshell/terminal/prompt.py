@@ -18,6 +18,7 @@ from xshell.knowledge.statements import LANGUAGES, STYLES, UNSURE, Kind, Variabl
 from xshell.plain.words import values
 from xshell.shell import views
 from xshell.shell.command import Command, local_names, named
+from xshell.shell.dialogue import pending
 from xshell.shell.session import Session
 from xshell.text import printable
 
@@ -60,7 +61,7 @@ class Words(Completer):
     def _candidates(self, command: Command | None, before: list[str], word: str) -> Iterable[str]:
         kb = self.session.kb
         if not before:
-            ask = self.session.consultation.question if self.session.is_consulting else None
+            ask = pending(self.session)
             keywords = [*local_names(), *STATEMENTS, localised("if"), localised("ELSE IF")]
             others = [*keywords, *map(spelled, kb.inputs)] if word or not ask else []
             return [*(_values(kb, ask) if ask else []), *others]
