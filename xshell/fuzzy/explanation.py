@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -43,13 +44,14 @@ def sections(system: System, answers: Answers, findings: list[Finding]) -> list[
     rows = tuple(_memberships(system, run, answers, name) for name in system.kb.inputs if name in read)
     heading = _("How far the answers belong to each set")
     found = [Section(heading, (_("input"), _("answer"), _("memberships")), rows)] if rows else []
+    bounds = cache(lambda: survey_of(system, answers).table)
     for finding in findings:
         is_premise = isinstance(finding.name, Phrase) and finding is not findings[-1]
         if is_premise and finding.reason is Reason.NO_RULE_FIRES:
             continue  # a premise that fails is not an open conclusion
         stage = system.inferences[finding.name]
         is_waiting = finding.value is None and finding.needs and needs_certainty(system.kb, finding.name)
-        rules = _undecided(stage, survey_of(system, answers).table) if is_waiting else _firing(stage, run)
+        rules = _undecided(stage, bounds()) if is_waiting else _firing(stage, run)
         found += [rules, _result(stage, run, finding)]
     return found
 

@@ -8,6 +8,7 @@ a wrong one.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import compress
 
 import numpy as np
@@ -244,6 +245,8 @@ def with_ranges(survey: Survey, findings: Sequence[Finding]) -> dict[str, Findin
         return results
     unknown = {name for goal in goals for name in needed[goal]}
     search = Search(survey, [name for name in kb.inputs if name in unknown], goals)
+    at_average = cache(lambda: survey.system.run(survey.columns).values)
+    at_middle = cache(lambda: survey.system.run(search.middle()).values)
     for goal, bounds, possible in search.ranges():
         if np.isnan(bounds[0, 1]).all():  # though rules may fire on average memberships
             about = dict.fromkeys(needed[goal])
@@ -253,9 +256,9 @@ def with_ranges(survey: Survey, findings: Sequence[Finding]) -> dict[str, Findin
         elif not verdicts.agree(possible[:, None]):
             results[goal] = _open(verdicts, survey, results[goal], bounds, possible)
         else:
-            values = survey.system.run(survey.columns).values[goal]
+            values = at_average()[goal]
             if verdicts.of(values) not in compress(verdicts.labels, possible) or np.isnan(values[0, 0]):
-                values = survey.system.run(search.middle()).values[goal]  # no completion is like the average
+                values = at_middle()[goal]  # no completion is like the average
             found = finding(kb.variables[goal], values[:, 0].tolist(), {}, False)
             results[goal] = replace(
                 _bounded(kb.variables[goal], found, bounds), needs=needed[goal], rivals=()
