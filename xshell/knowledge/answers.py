@@ -268,7 +268,7 @@ def all_answers(ask: Ask, given: Answer, most: int) -> list[Answer]:
         sizes = range(len(ask.options) + 1) if 2 ** len(ask.options) <= most else ()
         return [Selection(chosen) for size in sizes for chosen in combinations(ask.options, size)]
     if not ask.range:
-        return [] if given is not None else [*ask.options] or [False, True]
+        return [] if given is not None else [*ask.values]
     low, high = math.ceil(ask.range[0]), math.floor(ask.range[1])
     numbers = range(low, high + 1) if ask.is_whole and high - low < most else ()
     if isinstance(given, Bound):

@@ -16,6 +16,7 @@ from xshell.knowledge.formulas import names_in
 from xshell.knowledge.spelling import fold
 from xshell.knowledge.statements import (
     LEARNED,
+    UNSURE,
     Ask,
     Chances,
     Conclude,
@@ -191,7 +192,7 @@ class KnowledgeBase:
     @cached_property
     def format(self) -> int:
         """The oldest version of the language that has all of its statements."""
-        has_unsure = "unsure" not in map(fold, self.variables) and self.note("advice", "unsure")
+        has_unsure = UNSURE not in map(fold, self.variables) and self.note("advice", UNSURE)
         is_french = any(line.is_french for s in self.statements for line in (s, *rows_of(s)))
         return 2 if has_unsure or is_french or any(map(needs_format_2, self.statements)) else 1
 
