@@ -174,7 +174,7 @@ class Firings:
         return replace(self.cases, targets=targets)
 
     def enforced(self, predicted: Column) -> Column:
-        """PredictedTargets with the required rules applied. One that a rule may overturn is a blank."""
+        """Predictions with the required rules applied. One that a rule may overturn is a blank."""
         values = predicted.values.copy()
         for own in self.by_target[predicted.name]:
             values[(own.fired != 0) & own.contradicted_by(values)] = np.nan

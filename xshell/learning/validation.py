@@ -112,7 +112,7 @@ def cross_val_predict(
 
 
 def predict_trials(cases: Cases, trials: Sequence[tuple[Flags, KnowledgeBase]]) -> PredictedTargets:
-    """PredictedTargets for each trial's held-out cases, by that trial's knowledge base."""
+    """Predictions for each trial's held-out cases, by that trial's knowledge base."""
     found = PredictedTargets.empty(cases)
     for among, kb in trials:
         part = predict(kb, cases.subset(among), max_answers=max(MAX_ANSWERS // len(trials), int(among.sum())))
