@@ -10,7 +10,7 @@ from xshell.cases.columns import Cases, Column
 from xshell.cases.privacy import is_too_few, min_group
 from xshell.cases.selections import member_columns, members_of, raised_count
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.statements import COMPARISONS, Condition, Count, Frequencies, Kind, Variable
+from xshell.knowledge.statements import COMPARISONS, Condition, Count, Cut, Frequencies, Kind, Variable
 from xshell.text import decimal, numeral
 
 BINS = 8  # for a number that is read bare, or through fuzzy sets
@@ -78,13 +78,11 @@ def _bins(column: Column, reads: set[Condition]) -> tuple[tuple[str, ...], Indic
         return column.class_names, column.classes
     known = column.known
     values = column.values[known]
-    cuts = {
-        (read.threshold, ">" if read.comparison in (">", "<=") else ">=") for read in reads if read.comparison
-    }
+    cuts = {Cut.of(read) for read in reads if read.comparison}
     if not cuts or not all(read.comparison for read in reads):
         low, high = map(float, column.variable.range)
-        cuts |= {(decimal(edge, 3), ">") for edge in np.linspace(low, high, BINS + 1)[1:-1]}
-    passed = sum(COMPARISONS[comparison](values, float(cut)).astype(int) for cut, comparison in cuts)
+        cuts |= {Cut(decimal(edge, 3), True) for edge in np.linspace(low, high, BINS + 1)[1:-1]}
+    passed = sum(COMPARISONS[">" if cut.strict else ">="](values, float(cut.at)).astype(int) for cut in cuts)
     found, places = np.unique(passed, return_inverse=True)
     bins = np.full(len(known), -1, np.intp)
     bins[known] = places

@@ -173,7 +173,7 @@ class Compiler:
 
     def _feature(self, condition: Condition) -> Affine:
         ask = self.kb.inputs[condition.name]
-        column = self.columns.get(ask.name, Column(ask, np.full(len(self.cases), np.nan)))
+        column = self.columns.get(ask.name) or Column.unknown(ask, len(self.cases))
         values = column.holds(condition)
         applies, known = self._applies(ask.name), ~np.isnan(values)
         seen = values[known & (applies > 0)]
