@@ -54,7 +54,7 @@ class Coverage:
 
 def coverage(kb: KnowledgeBase, cases: Cases, backend: str | None = None) -> Coverage:
     probes = Probes(kb)
-    lines = {name: (block, own) for block in kb.statements for name, own in probes.of_lines(block).items()}
+    lines = probes.of_lines(kb.statements)
     if not lines:
         return Coverage(0, [], [])
     numbers = {id(own): Decimal(number) for number, (_, own) in enumerate(lines.values(), 1)}
@@ -67,10 +67,12 @@ def coverage(kb: KnowledgeBase, cases: Cases, backend: str | None = None) -> Cov
     fired, decisive = set[str](), set[str]()
     rows = (dict.fromkeys(kb.inputs) | cases.answers(case) for case in range(len(cases)))
     for answers in {tuple(engine.likeness(*pair) for pair in row.items()): row for row in rows}.values():
-        findings, with_all = engine.assess(answers, list(lines)).findings, verdicts(answers)
+        findings = engine.assess(answers, list(lines)).findings
         firing = {name for name, finding in findings.items() if (finding.range or [finding.value])[0]}
         fired |= firing
-        decisive |= {name for name in firing - decisive if verdicts(answers, without=name) != with_all}
+        if undecided := firing - decisive:
+            with_all = verdicts(answers)
+            decisive |= {name for name in undecided if verdicts(answers, without=name) != with_all}
     idle = fired - decisive
     unfired = [_line(*lines[name]) for name in lines if name not in fired]
     return Coverage(len(lines), unfired, [_line(*lines[name]) for name in lines if name in idle])

@@ -1,5 +1,6 @@
 """Premises as yes/no conclusions of their own, so that any engine can say whether they hold."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from xshell.knowledge.base import KnowledgeBase
@@ -36,8 +37,11 @@ class Probes:
         self._added.append(rule := self._rule(premise))
         return rule.consequents[0].name
 
-    def of_lines(self, statement: Statement) -> dict[str, Rule | Points]:
-        """A rule, each branch of a chain or each line of a score, by the name that is TRUE where it fires."""
+    def of_lines(self, blocks: Iterable[Statement]) -> dict[str, tuple[Statement, Rule | Points]]:
+        """Each rule, branch and line of a score with its statement, by the name that is TRUE if it fires."""
+        return {name: (block, own) for block in blocks for name, own in self._lines(block).items()}
+
+    def _lines(self, statement: Statement) -> dict[str, Rule | Points]:
         match statement:
             case Rule(premise):
                 return {self.of(premise): statement}

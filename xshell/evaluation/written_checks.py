@@ -86,9 +86,7 @@ class WrittenChecks:
     def __init__(self, kb: KnowledgeBase) -> None:
         self.kb, self.probes = kb, Probes(kb)
         blocks = (statement for statement in kb.statements if isinstance(statement, RuleChain | Score))
-        self.lines = {
-            name: (block, own) for block in blocks for name, own in self.probes.of_lines(block).items()
-        }
+        self.lines = self.probes.of_lines(blocks)
         self.excesses = {
             (name, side): self.probes.of(Condition(name, (), comparison, end))
             for name, variable in kb.conclusions.items()
