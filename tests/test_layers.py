@@ -16,7 +16,7 @@ LAYERS = [
     ["lowered"],
     ["chances"],
     ["engines"],
-    ["consultation", "plain", "saving"],
+    ["consultation", "plain", "representatives", "saving"],
     ["evaluation"],
     ["learning"],
     ["api", "__init__", "charts", "estimators"],

@@ -1,9 +1,7 @@
 """One dialogue's state: the answers so far, the next question and the findings. No I/O."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from copy import copy
-from itertools import islice
 from numbers import Number
 from typing import Any, NamedTuple, Self
 
@@ -35,17 +33,15 @@ from xshell.knowledge.answers import (
     write_answer,
 )
 from xshell.knowledge.base import KnowledgeBase
-from xshell.knowledge.formulas import names_in
 from xshell.knowledge.phrases import asserted, input_named
 from xshell.knowledge.spelling import fold, unquoted
-from xshell.knowledge.statements import COMPARISONS, Ask, Condition, Variable, all_of
+from xshell.knowledge.statements import Ask, Condition, Variable, all_of
 from xshell.knowledge.writing import write_premise
-from xshell.neural.input_space import Space
 from xshell.plain.advice import Adviser
 from xshell.readable import readable
-from xshell.text import decimal, did_you_mean, figure, listed
+from xshell.representatives import representative_answers
+from xshell.text import did_you_mean, figure, listed
 
-MAX_ANSWERS = 12  # that `why` and `what_if` try for one question
 MAX_TRIED = 40  # questions that `what_if` tries when none is named
 STATUS_WORDS = {
     Status.PROVED: N_("proved"),
@@ -327,7 +323,10 @@ class Consultation:
         unproved = [name for name, finding in self.findings.items() if finding.status is not Status.PROVED]
         goals = [goal for goal in unproved if goal in dependent or ask.name in kb.stand_ins(goal)]
         through = [other for other in kb.intermediates if ask.name in kb.sources[other]]
-        effects = [self._effect(ask, *example) for example in self._examples(ask)]
+        effects = [
+            self._effect(ask, *example)
+            for example in representative_answers(self.kb, ask, self._answers.get(ask.name))
+        ]
         return Purpose(
             ask,
             kb.words("help", ask.name),
@@ -352,7 +351,7 @@ class Consultation:
         return Effects(
             self._effect(ask, answer, band)
             for ask in map(self.input, [*self._answers][-MAX_TRIED:] if name is None else [name])
-            for answer, band in self._examples(ask)
+            for answer, band in representative_answers(self.kb, ask, self._answers.get(ask.name))
             if answer != self._answers.get(ask.name)
         )
 
@@ -363,18 +362,6 @@ class Consultation:
         label = write_premise(all_of(*band)) if band else write_answer(answer)
         return Effect(ask.name, answer, label, changes, supposed.question, band)
 
-    def _examples(self, ask: Ask) -> list[tuple[Answer, tuple[Condition, ...]]]:
-        """Representative answers: one for each option, fuzzy set or interval, with the interval's ends."""
-        answers: list[Answer] = [s.label for s in self.kb.sets.get(ask.name, [])] or [*ask.options]
-        if ask.is_any_of:  # none, then each option added to or taken from those chosen
-            given = self._answers.get(ask.name)
-            chosen = set(given) if isinstance(given, Selection) else set()
-            toggled = (Selection(o for o in ask.options if o in chosen ^ {one}) for one in ask.options)
-            answers = list(dict.fromkeys([Selection(), *toggled]))
-        elif ask.range and not answers:
-            return list(islice(_numbers(self.kb, ask), MAX_ANSWERS))
-        return [(answer, ()) for answer in answers[:MAX_ANSWERS] or (True, False)]
-
     @checked
     def why_not(self, name: str, value: bool | str = True) -> Route | None:
         """The fewest changed answers that would give a conclusion this value; None if none would."""
@@ -382,7 +369,7 @@ class Consultation:
         if isinstance(value, str) and (meant := exact_value(self.kb, variable, value)) is not None:
             value = meant
         name = variable.name
-        if not variable.range and value not in (variable.options or (True, False)):
+        if not variable.range and value not in variable.values:
             options = listed(variable.options or (_("yes"), _("no")), "or")
             message = _("{name} is {options}, not {value}.", name=name, options=options, value=value)
             raise XshellError(message + did_you_mean(str(value), variable.options))
@@ -415,30 +402,6 @@ class Consultation:
         with speaking("en"):
             conclusions = {n: summarised(self.adviser, f, self.because(n)) for n, f in self.findings.items()}
         return {"asked": list(self.answers), "answers": self.answers, "conclusions": conclusions}
-
-
-def _numbers(kb: KnowledgeBase, ask: Ask) -> Iterator[tuple[Answer, tuple[Condition, ...]]]:
-    """A number from each interval between thresholds; the ends and middle, for one in a sum or formula."""
-    space = Space(kb.core, kb.core.variables, {})
-    place, formulas = space.place.get(ask.name), kb.lowered.computed.values() if kb.needs_lowering else ()
-    is_computed_with = any(ask.name in names_in(computed.formula) for computed in formulas)
-    if place is None or place in space.bare or is_computed_with or not space.inputs[place].cuts:
-        low, high = ask.limits
-        numbers = [float(figure(number)) for number in (low, (low + high) / 2, high)]
-        wholes = [math.ceil(low), round((low + high) / 2), math.floor(high)]
-        yield from ((float(number), ()) for number in dict.fromkeys(wholes if ask.is_whole else numbers))
-        return
-    input = space.inputs[place]
-    for cell in range(input.size):
-        band, example = tuple(input.conditions(1 << cell)), input.example(cell)
-        if ask.is_whole and isinstance(example, float):
-            near = map(float, (math.floor(example), math.ceil(example)))
-            within = (
-                n for n in near if all(COMPARISONS[c.comparison](decimal(n), c.threshold) for c in band)
-            )
-            example = next(within, None)
-        if example is not None:
-            yield example, band
 
 
 def _downstream(kb: KnowledgeBase, names: Iterable[str]) -> set[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from xshell.consultation import MAX_ANSWERS, MAX_TRIED, Effect, Purpose, stated
+from xshell.consultation import MAX_TRIED, Effect, Purpose, stated
 from xshell.errors import XshellError
 from xshell.files import write_file
 from xshell.findings import Finding, Route, write_chance
@@ -17,6 +17,7 @@ from xshell.knowledge.phrases import input_named, name_and_value, wanted
 from xshell.knowledge.spelling import fold, unquoted
 from xshell.plain import explaining, words
 from xshell.plain.outcome import grouped
+from xshell.representatives import MAX_ANSWERS
 from xshell.shell import markdown, views
 from xshell.shell.arguments import force_option
 from xshell.shell.command import command
