@@ -373,7 +373,7 @@ class Consultation:
             options = listed(variable.options or (_("yes"), _("no")), "or")
             message = _("{name} is {options}, not {value}.", name=name, options=options, value=value)
             raise XshellError(message + did_you_mean(str(value), variable.options))
-        labels = [fuzzy_set.label for fuzzy_set in self.kb.sets.get(name, []) if self.kb.model != "neural"]
+        labels = [] if self.kb.model == "neural" else self.kb.set_labels(name)
         if variable.range and not labels:
             raise XshellError(_("{name} is a number. `what-if` shows what an answer does to it.", name=name))
         if variable.range and value not in labels:

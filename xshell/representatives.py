@@ -21,7 +21,7 @@ def representative_answers(
     kb: KnowledgeBase, ask: Ask, given: Answer
 ) -> list[tuple[Answer, tuple[Condition, ...]]]:
     """An answer for each option, fuzzy set or interval, with the interval's ends."""
-    answers: list[Answer] = [s.label for s in kb.sets.get(ask.name, [])] or [*ask.options]
+    answers: list[Answer] = [*(kb.set_labels(ask.name) or ask.options)]
     if ask.is_any_of:  # none, then each option added to or taken from those chosen
         chosen = set(given) if isinstance(given, Selection) else set()
         toggled = (Selection(o for o in ask.options if o in chosen ^ {one}) for one in ask.options)

@@ -85,7 +85,7 @@ class Column:
 
     @property
     def class_names(self) -> tuple[str, ...]:
-        return self.variable.options or ("no", "yes")
+        return self.variable.class_names
 
     def holds(self, condition: Condition) -> Floats:
         """What a weight on a condition multiplies in each case: ±1, a grade or a bare number; else NaN."""

@@ -71,7 +71,7 @@ class Mixture:
     """The model of one `chances` statement. A belief is a distribution over its profiles."""
 
     def __init__(self, kb: KnowledgeBase, chances: Chances) -> None:
-        self.classes = kb.variables[chances.name].options or ("no", "yes")
+        self.classes = kb.variables[chances.name].class_names
         groups: dict[tuple[str, str], list[Likelihood]] = {}
         for row in chances.rows:
             member = row.condition.values[0] if row.condition.is_membership else ""

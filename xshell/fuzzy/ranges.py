@@ -33,7 +33,7 @@ TOLERANCE = 0.002  # of a conclusion's range
 
 def needs_certainty(kb: KnowledgeBase, name: str) -> bool:
     """Whether all completions must agree on a verdict: for written rules, except a number with no advice."""
-    labels = [None, *(fuzzy_set.label for fuzzy_set in kb.sets.get(name, []))]
+    labels = [None, *kb.set_labels(name)]
     is_estimate = kb.variables[name].range and not any(kb.note("advice", name, label) for label in labels)
     return kb.is_written(name) and not is_estimate
 

@@ -100,7 +100,7 @@ def spellings(kb: KnowledgeBase, variable: Variable) -> dict[str, bool | str]:
     name, values = variable.name, dict[str, bool | str](yes=True, no=False)
     own: dict[str, bool | str] = {**dict.fromkeys(YES, True), **dict.fromkeys(NO, False)}
     if variable.kind is not Kind.YESNO:
-        values = {value: value for value in [*variable.options, *(s.label for s in kb.sets.get(name, []))]}
+        values = {value: value for value in [*variable.options, *kb.set_labels(name)]}
         own = {fold(value): value for value in values}
     notes = product(("synonyms", "label"), values)
     return {fold(word): values[v] for keyword, v in notes for word in kb.words(keyword, name, v)} | own
@@ -227,7 +227,7 @@ class _Reader:
     def _number(self, text: str) -> float:
         readings, unit = everyday.numbers_meant(self.variable, text), self.variable.unit
         if not readings:
-            labels = self._labels(fuzzy_set.label for fuzzy_set in self.kb.sets.get(self.name, []))
+            labels = self._labels(self.kb.set_labels(self.name))
             wanted = listed([_("a number in {unit}", unit=unit) if unit else _("a number"), *labels], "or")
             hint = did_you_mean("0", ["0"]) if loose(text) in everyday.NOTHING else did_you_mean(text, labels)
             mend = _("This question takes {wanted}, not {text}.", wanted=wanted, text=_cited(text))

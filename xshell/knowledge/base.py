@@ -270,6 +270,9 @@ class KnowledgeBase:
         """The words that a person sees for a name, or for one of its values."""
         return next(iter(self.words("label", name, value)), value or name)
 
+    def set_labels(self, name: str) -> list[str]:
+        return [fuzzy_set.label for fuzzy_set in self.sets.get(name, [])]
+
     def default(self, name: str) -> str | None:
         """The option that OTHERWISE names."""
         note = self.note("otherwise", name)

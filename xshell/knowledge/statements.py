@@ -62,6 +62,11 @@ class Cut(NamedTuple):
     def of(cls, condition: Condition) -> Cut:
         return cls(condition.threshold, condition.comparison in (">", "<="))
 
+    @property
+    def comparison(self) -> str:
+        """The comparison that holds above the cut."""
+        return ">" if self.strict else ">="
+
 
 @dataclass(frozen=True)
 class Junction:
@@ -168,6 +173,11 @@ class Variable(Statement):
     def values(self) -> tuple[bool | str, ...]:
         """What a choice or a yes/no can be."""
         return self.options or (False, True)
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """Those values in words."""
+        return self.options or ("no", "yes")
 
     @property
     def limits(self) -> tuple[float, float]:

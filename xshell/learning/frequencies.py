@@ -82,7 +82,7 @@ def _bins(column: Column, reads: set[Condition]) -> tuple[tuple[str, ...], Indic
     if not cuts or not all(read.comparison for read in reads):
         low, high = map(float, column.variable.range)
         cuts |= {Cut(decimal(edge, 3), True) for edge in np.linspace(low, high, BINS + 1)[1:-1]}
-    passed = sum(COMPARISONS[">" if cut.strict else ">="](values, float(cut.at)).astype(int) for cut in cuts)
+    passed = sum(COMPARISONS[cut.comparison](values, float(cut.at)).astype(int) for cut in cuts)
     found, places = np.unique(passed, return_inverse=True)
     bins = np.full(len(known), -1, np.intp)
     bins[known] = places

@@ -234,7 +234,7 @@ class Wording:
 
     def stale_notes(self, variable: Variable) -> list[Note]:
         """The notes on a value that the variable no longer has, an input's advice or a conclusion's cost."""
-        values = {"", *map(fold, () if variable.kind is Kind.NUMBER else variable.options or ("no", "yes"))}
+        values = {"", *map(fold, () if variable.kind is Kind.NUMBER else variable.class_names)}
         keyword = "advice" if isinstance(variable, Ask) else "cost"
         notes = self.notes(variable.name)
         return [note for note in notes if note.keyword == keyword or fold(note.value or "") not in values]

@@ -124,7 +124,7 @@ class Input:
             named = np.flatnonzero(flags != negated).tolist()
             return [Condition(name, tuple(self.ask.options[cell] for cell in named), negated=negated)]
         below, above = self.cuts[: cells[0]][-1:], self.cuts[cells[-1] :][:1]
-        ends = [(cut, ">" if cut.strict else ">=") for cut in below]
+        ends = [(cut, cut.comparison) for cut in below]
         ends += [(cut, "<=" if cut.strict else "<") for cut in above]
         return [Condition(name, (), comparison, cut.at) for cut, comparison in ends]
 

@@ -42,7 +42,7 @@ def quoted(text: str) -> str:
 
 def values(kb: KnowledgeBase, name: str) -> Sequence[str]:
     """A choice's options, or the labels of a number's fuzzy sets."""
-    return kb.variables[name].options or [fuzzy_set.label for fuzzy_set in kb.sets.get(name, [])]
+    return kb.variables[name].options or kb.set_labels(name)
 
 
 def subject(kb: KnowledgeBase, name: str) -> str:

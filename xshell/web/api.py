@@ -91,7 +91,7 @@ def _question(consultation: Consultation, ask: Ask) -> dict[str, object]:
         "range": ask.range and ask.limits,
         "unit": ask.unit,
         "whole": ask.is_whole,
-        "sets": [fuzzy_set.label for fuzzy_set in consultation.kb.sets.get(ask.name, [])],
+        "sets": consultation.kb.set_labels(ask.name),
     }
     essentials = {"name": ask.name, "text": ask.text or f"{ask.name}?", "kind": ask.kind.value}
     return essentials | {key: extra for key, extra in extras.items() if extra}

@@ -118,7 +118,7 @@ def _interval_around(kb: KnowledgeBase, rivals: Column, number: float) -> Iterat
     lower = np.max(rivals.values[rivals.values < number], initial=number - (high - low) / 5)
     upper = np.min(rivals.values[rivals.values > number], initial=number + (high - low) / 5)
     cuts |= {Cut(between(*pair), True) for pair in ((lower, number), (number, upper)) if pair[0] < pair[1]}
-    passed = {cut for cut in cuts if COMPARISONS[">" if cut.strict else ">="](decimal(number), cut.at)}
+    passed = {cut for cut in cuts if COMPARISONS[cut.comparison](decimal(number), cut.at)}
     if passed:
         threshold, is_strict = max(passed)
         yield Condition(name, comparison=">" if is_strict else ">=", threshold=threshold)
