@@ -81,3 +81,9 @@ def test_coverage_names_the_rules_that_never_fire_or_never_decide():
         "never_fired": [{"line": 6, "text": "ELSE IF x > 6 OR z > 5 THEN y"}],
         "never_decided": [{"line": 7, "text": "IF a AND x > 5 THEN y"}],
     }
+
+
+def test_an_overflow_that_is_neither_found_nor_ruled_out_is_a_warning():
+    text = "ask m from 0 to 9\nlet d = m + 1\nconclude s from 0 to 1\nscore s\n1 m > 5\n1 d < 3"
+    message = "the score for s may go above its range, 0 to 1, though the search found no such answers."
+    assert faults(text) == [(3, message, False)]
